@@ -1,0 +1,50 @@
+#include "support/terminal.h"
+
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+
+static bool understands_escapes(FILE *stream)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && terminal && !text_equal(terminal, "dumb");
+}
+
+const struct palette *terminal_palette(FILE *stream)
+{
+    static const struct palette plain = {"", "", "", "", "", ""};
+    static const struct palette coloured = {"\033[1m",  "\033[2m",  "\033[31m",
+                                            "\033[33m", "\033[32m", "\033[0m"};
+    const char *no_colour = getenv("NO_COLOR");
+    return understands_escapes(stream) && !(no_colour && *no_colour) ? &coloured : &plain;
+}
+
+bool terminal_size(FILE *stream, struct terminal_size *size)
+{
+    struct winsize window;
+    if (ioctl(fileno(stream), TIOCGWINSZ, &window) < 0 || !window.ws_row || !window.ws_col)
+        return false;
+    *size = (struct terminal_size){.rows = window.ws_row, .columns = window.ws_col};
+    return true;
+}
+
+static void print_line(const char *colour, const char *label, const char *text)
+{
+    AUTO_FREE char *printable = text_printable(text);
+    /* A progress line may be showing. */
+    const char *erase = understands_escapes(stderr) ? "\r\033[K" : "";
+    fprintf(stderr, "%s%s%s%s %s\n", erase, colour, label, terminal_palette(stderr)->reset,
+            printable ? printable : "out of memory");
+}
+
+void terminal_print_note(void *unused, const char *text)
+{
+    print_line(terminal_palette(stderr)->yellow, "pmuscope:", text);
+}
+
+void terminal_print_error(const struct pmuscope_error *error)
+{
+    print_line(terminal_palette(stderr)->red, "pmuscope:", pmuscope_error_message(error));
+    if (pmuscope_error_remedy(error))
+        print_line("", " ", pmuscope_error_remedy(error));
+}

@@ -1,0 +1,81 @@
+project('pmuscope', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'optimization=2', 'debug=true'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments('-D_GNU_SOURCE', '-Wno-unused-parameter', language: 'c')
+strict = ['-Wconversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',
+          '-Wvla']
+
+# Folders are searched, not listed. `./dev` reconfigures when the set of files changes.
+list_files = find_program('scripts/list-files.sh')
+
+threads = dependency('threads')
+math = cc.find_library('m')
+library_deps = [
+  threads,
+  math,
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('libzstd'),
+  dependency('liblzma'),
+  dependency('zlib'),
+  dependency('jansson'),
+  dependency('libtraceevent', include_type: 'system'),
+  cc.find_library('iberty'),
+  cc.find_library('pfm'),
+]
+if host_machine.cpu_family() == 'x86_64'
+  library_deps += cc.find_library('Zydis')
+endif
+
+public_headers = include_directories('include')
+private_headers = include_directories('src')
+
+# The command and the tests link this, and so reach what the shared library hides.
+internal = static_library('pmuscope-internal',
+  run_command(list_files, 'src', '*.c', check: true).stdout().split(),
+  c_args: strict + ['-DPMUSCOPE_VERSION="@0@"'.format(meson.project_version())],
+  include_directories: [public_headers, private_headers],
+  dependencies: library_deps,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+internal_dep = declare_dependency(
+  link_with: internal,
+  include_directories: [public_headers, private_headers],
+  dependencies: library_deps)
+
+version_script = meson.current_source_dir() / 'src/pmuscope.map'
+libpmuscope = shared_library('pmuscope',
+  link_whole: internal,
+  link_args: ['-Wl,--version-script=' + version_script],
+  link_depends: version_script,
+  dependencies: library_deps,
+  version: meson.project_version())
+libpmuscope_dep = declare_dependency(link_with: libpmuscope, include_directories: public_headers)
+
+executable('pmuscope',
+  run_command(list_files, 'cli', '*.c', check: true).stdout().split(),
+  c_args: strict,
+  include_directories: include_directories('cli'),
+  dependencies: [internal_dep, dependency('ncursesw', include_type: 'system')])
+
+foreach source : run_command(list_files, 'examples', '*.c', check: true).stdout().split()
+  executable('example-' + fs.stem(source), source,
+    c_args: strict,
+    dependencies: [libpmuscope_dep, threads, math],
+    build_by_default: false)
+endforeach
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found() and not meson.is_cross_build()
+  lab_dep = []
+  if fs.exists('lab/meson.build')
+    subdir('lab')
+  endif
+  subdir('tests')
+endif

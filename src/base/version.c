@@ -1,0 +1,6 @@
+#include <pmuscope/api.h>
+
+const char *pmuscope_version(void)
+{
+    return PMUSCOPE_VERSION;
+}
