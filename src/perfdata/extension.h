@@ -1,0 +1,54 @@
+/*
+ * pmuscope's own records. They have the type of the retired EVENT_TYPE record, which perf,
+ * perf2bolt and llvm-profgen skip. The module that owns a kind defines its payload. A payload may
+ * grow at its end; any other change needs a new version, and a reader skips versions that it does
+ * not know.
+ */
+#pragma once
+
+#include "perfdata/sample.h"
+
+#define EXTENSION_MAGIC "PMUSCOPE"
+
+enum extension_kind {
+    EXTENSION_NOTE = 1,          /* text: a warning from the recorder that readers should repeat */
+    EXTENSION_FACT = 2,          /* key, NUL, value, NUL: something true of the whole recording */
+    EXTENSION_FILE_IDENTITY = 3, /* which build of a mapped file was running */
+    EXTENSION_CLOCK = 4,
+    EXTENSION_MARKERS = 5,
+    EXTENSION_GPU = 6,
+    EXTENSION_FEATURE = 7, /* u64 feature, bytes: a copy that survives a killed recorder */
+    EXTENSION_END = 8,     /* the recorder finished a pipe */
+};
+
+struct extension_header {
+    struct record record;
+    char magic[8];
+    uint16_t kind;
+    uint16_t version;
+    uint32_t payload_size; /* the record is padded beyond it to a multiple of 8 */
+} __attribute__((packed, may_alias));
+
+enum {
+    EXTENSION_MAX_PAYLOAD = RECORD_MAX_SIZE - sizeof(struct extension_header)
+};
+
+struct extension {
+    enum extension_kind kind;
+    unsigned version;
+    struct cursor payload;
+};
+
+/* False unless the record is one of ours, and whole. */
+static inline bool extension_parse(const struct record *record, struct extension *extension)
+{
+    struct cursor cursor = cursor_over(record, record->size);
+    const struct extension_header *header = cursor_take(&cursor, sizeof(*header));
+    if (record->type != RECORD_EVENT_TYPE || !header ||
+        memcmp(header->magic, EXTENSION_MAGIC, sizeof(header->magic)) != 0)
+        return false;
+    *extension = (struct extension){.kind = header->kind,
+                                    .version = header->version,
+                                    .payload = cursor_split(&cursor, header->payload_size)};
+    return !cursor.overrun;
+}
