@@ -1,0 +1,51 @@
+/* The binaries of one recording. One thread describes them; any thread may use them meanwhile. */
+#pragma once
+
+#include "base/notes.h"
+#include "perfdata/extension.h"
+#include "perfdata/task_record.h"
+#include "symbols/address_space.h"
+#include "symbols/binary.h"
+
+struct binaries;
+
+/* All zero is valid. Strings are copied. */
+struct binaries_options {
+    const char *vmlinux;
+    const char *kallsyms;
+    const char *symfs;      /* a folder that stands for the recorded machine's root */
+    bool debuginfod;        /* ask the servers in $DEBUGINFOD_URLS for what is missing */
+    const char *os_release; /* the recording's, as `uname -r` and `uname -m` print them */
+    const char *architecture;
+    /* When the recording was last written, in ns since 1970. What changed later did not run. */
+    uint64_t written_at;
+    bool live; /* the processes are running here and now */
+};
+
+MUST_CHECK struct pmuscope_error *binaries_create(const struct binaries_options *options,
+                                                  struct notes *notes, struct binaries **binaries);
+void binaries_destroy(struct binaries *binaries);
+DEFINE_CLEANUP(binaries)
+
+/* For pipes, which tell these in their first records. NULL changes nothing. */
+MUST_CHECK struct pmuscope_error *binaries_describe_machine(struct binaries *binaries,
+                                                            const char *os_release,
+                                                            const char *architecture);
+
+/* An entry of the build-id table, or a BUILD_ID record. Leave out those of guests. */
+MUST_CHECK struct pmuscope_error *
+binaries_expect_build_id(struct binaries *binaries, const char *path, const struct build_id *id);
+
+/* Takes what concerns binaries, in any order with the mappings, and ignores other kinds. */
+MUST_CHECK struct pmuscope_error *binaries_apply_extension(struct binaries *binaries,
+                                                           const struct extension *extension);
+
+/* For a TASK_MAP or TASK_KERNEL_SYMBOL record. Opens nothing, and always gives a binary. */
+MUST_CHECK struct pmuscope_error *
+binaries_map(struct binaries *binaries, const struct task_record *record, struct mapping *mapping);
+
+/* Call when a fork or an exec starts a process: code that the pid generated before is not its. */
+void binaries_start_process(struct binaries *binaries, uint32_t pid);
+
+size_t binaries_count(struct binaries *binaries);
+struct binary *binaries_at(struct binaries *binaries, size_t index);

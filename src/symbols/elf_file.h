@@ -1,0 +1,53 @@
+/* A little-endian ELF file in memory, its headers checked and parsed. Any thread may read it. */
+#pragma once
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "perfdata/build_id.h"
+
+struct elf_section {
+    const char *name;
+    Elf64_Shdr header;
+    struct cursor stored; /* as in the file, so maybe compressed; empty if it is not there */
+    struct cursor *_Atomic expanded;
+};
+
+struct elf_file {
+    const uint8_t *bytes;
+    size_t size;
+    char *path; /* where it was found */
+    bool is_64_bit;
+    uint16_t type, machine;
+    uint64_t entry;
+    struct build_id build_id;
+    Elf64_Phdr *segments; /* widened if the file is 32-bit */
+    size_t segment_count;
+    struct elf_section *sections;
+    size_t section_count;
+    struct blob *blob;
+};
+
+/* Takes the blob, even if it fails. */
+MUST_CHECK struct pmuscope_error *elf_file_create(struct blob *blob, const char *path,
+                                                  struct elf_file **file);
+MUST_CHECK struct pmuscope_error *elf_file_open(const char *path, struct elf_file **file);
+void elf_file_destroy(struct elf_file *file);
+DEFINE_CLEANUP(elf_file)
+
+/* The first section of that name that has bytes in this file, or NULL. `file` may be NULL. */
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+const Elf64_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t type);
+
+/* Decompressed if need be. The bytes live as long as the file. */
+MUST_CHECK struct pmuscope_error *elf_section_contents(const struct elf_file *file,
+                                                       const struct elf_section *section,
+                                                       struct cursor *contents);
+
+/* From a link address to the end of its segment; empty if the file has no bytes there. */
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
+
+/* Where segments share a page, an offset in an executable one wins. */
+bool elf_file_link_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

@@ -1,0 +1,25 @@
+/* A named range of link addresses. */
+#pragma once
+
+#include "base/macros.h"
+
+struct symbol {
+    uint64_t start;
+    uint32_t size;
+
+    /* The rest is private to this folder. */
+    uint32_t traits;
+    const char *linkage_name;
+    char *_Atomic name; /* once it has been asked for */
+};
+
+/* Demangled, without parameters. */
+const char *symbol_name(const struct symbol *symbol);
+
+static inline const char *symbol_linkage_name(const struct symbol *symbol)
+{
+    return symbol->linkage_name;
+}
+
+/* Frees what symbol_name made. */
+void symbol_free(struct symbol *symbol);
