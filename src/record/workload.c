@@ -1,0 +1,124 @@
+#include "record/workload.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum {
+    STATUS_NOT_RUNNABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128
+};
+
+/* The socket closes on a successful exec, and otherwise carries the errno back. */
+static _Noreturn void hold_then_exec(const struct workload_options *options, int control_fd)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(recv(control_fd, &go, sizeof(go), 0)) != sizeof(go))
+        _exit(STATUS_NOT_RUNNABLE);
+    if (!options->output_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
+        execvp(options->argv[0], options->argv);
+    int code = errno;
+    send(control_fd, &code, sizeof(code), MSG_NOSIGNAL);
+    _exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE);
+}
+
+struct pmuscope_error *workload_create(const struct workload_options *options,
+                                       struct workload **workload)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno("cannot start %s", options->argv[0]);
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    AUTO_FREE struct workload *created = malloc(sizeof(*created));
+    TRY_ALLOC(created);
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_from_errno("cannot start %s", options->argv[0]);
+    if (pid == 0) {
+        close(ours);
+        hold_then_exec(options, theirs);
+    }
+    *created = (struct workload){.pid = pid,
+                                 .name = options->argv[0],
+                                 .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0),
+                                 .control_fd = take_fd(&ours)};
+    *workload = TAKE(created);
+    return NULL;
+}
+
+void workload_destroy(struct workload *workload)
+{
+    if (!workload)
+        return;
+    if (workload->control_fd >= 0) {
+        workload_signal(workload, SIGKILL);
+        workload_wait(workload);
+    }
+    close_indirect(&workload->control_fd);
+    close_indirect(&workload->exit_fd);
+    free(workload);
+}
+
+static struct pmuscope_error *explain_failed_exec(const char *name, int code)
+{
+    if (code != ENOENT)
+        return error_new(code, "cannot run %s: %s", name, strerror(code));
+    bool exists = access(name, F_OK) == 0;
+    if (strchr(name, '/') && exists)
+        return error_with_remedy(error_new(code, "cannot run %s: its interpreter is missing", name),
+                                 "check its #! line and its line endings, or its ELF loader");
+    struct pmuscope_error *error = error_new(code, "cannot run %s: command not found", name);
+    return exists ? error_with_remedy(error, "did you mean './%s'?", name) : error;
+}
+
+struct pmuscope_error *workload_release(struct workload *workload)
+{
+    AUTO_CLOSE int control_fd = take_fd(&workload->control_fd);
+    if (send(control_fd, "", 1, MSG_NOSIGNAL) < 0)
+        return error_new(ESRCH, "%s was killed before it could start", workload->name);
+    int code;
+    if (TEMP_FAILURE_RETRY(recv(control_fd, &code, sizeof(code), 0)) != sizeof(code))
+        return NULL;
+    return explain_failed_exec(workload->name, code);
+}
+
+void workload_set_ended(struct workload *workload, int wait_status)
+{
+    workload->wait_status = wait_status;
+    workload->ended = true;
+}
+
+static bool reap(struct workload *workload, int flags)
+{
+    int status = 0;
+    /* An inherited SIG_IGN for SIGCHLD makes this fail once the child is gone. */
+    if (!workload->ended && TEMP_FAILURE_RETRY(waitpid(workload->pid, &status, flags)) != 0)
+        workload_set_ended(workload, status);
+    return workload->ended;
+}
+
+bool workload_has_ended(struct workload *workload)
+{
+    return reap(workload, WNOHANG);
+}
+
+void workload_wait(struct workload *workload)
+{
+    reap(workload, 0);
+}
+
+void workload_signal(const struct workload *workload, int signal)
+{
+    if (!workload->ended)
+        kill(workload->pid, signal);
+}
+
+int workload_exit_status(const struct workload *workload)
+{
+    int status = workload->wait_status;
+    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}

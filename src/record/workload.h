@@ -1,0 +1,46 @@
+/* A command that is started and then held before its exec, so that events can be opened on it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct workload {
+    pid_t pid;
+    const char *name;
+    int exit_fd;    /* readable once it has ended; -1 before Linux 5.3, so poll with a timeout */
+    int control_fd; /* -1 once released */
+    bool ended;
+    int wait_status;
+};
+
+struct workload_options {
+    char *const *argv;
+    bool output_to_stderr; /* when standard output carries a recording */
+};
+
+/*
+ * The command inherits signal masks and limits as they are now, so change them afterwards. It never
+ * runs if the caller dies or destroys it before workload_release.
+ */
+MUST_CHECK struct pmuscope_error *workload_create(const struct workload_options *options,
+                                                  struct workload **workload);
+/* A released command that still runs is left running. */
+void workload_destroy(struct workload *workload);
+DEFINE_CLEANUP(workload)
+
+/* Returns once the exec has succeeded or failed. */
+MUST_CHECK struct pmuscope_error *workload_release(struct workload *workload);
+
+/* Reaps it if it has ended, without waiting. */
+bool workload_has_ended(struct workload *workload);
+void workload_wait(struct workload *workload);
+/* For a tracer, which does its own waiting. */
+void workload_set_ended(struct workload *workload, int wait_status);
+
+/* Does nothing once it has ended. */
+void workload_signal(const struct workload *workload, int signal);
+
+/* As a shell gives it: 128 plus the signal that killed it, 127 if not found, 126 if not runnable.
+ */
+int workload_exit_status(const struct workload *workload);
