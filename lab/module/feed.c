@@ -45,7 +45,8 @@ static const struct compiled_stream *stream_of_current_task(void)
 
     if (!program)
         return NULL;
-    list_for_each_entry_rcu(stream, &streams, link) {
+    list_for_each_entry_rcu(stream, &streams, link)
+    {
         if (!strcmp(stream->compiled.program, program->f_path.dentry->d_name.name))
             return &stream->compiled;
     }
@@ -118,7 +119,7 @@ static void replace_stream(struct stream *stream)
     struct stream *old, *next;
 
     guard(mutex)(&streams_lock);
-    list_for_each_entry_safe (old, next, &streams, link)
+    list_for_each_entry_safe(old, next, &streams, link)
         if (!strcmp(old->compiled.program, stream->compiled.program))
             remove_stream(old);
     if (stream->compiled.count)
@@ -158,6 +159,6 @@ void lab_feed_stop(void)
 {
     struct stream *stream, *next;
 
-    list_for_each_entry_safe (stream, next, &streams, link)
+    list_for_each_entry_safe(stream, next, &streams, link)
         remove_stream(stream);
 }

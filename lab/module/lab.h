@@ -28,7 +28,7 @@ struct lab_part {
     bool (*handle_nmi)(struct pt_regs *regs); /* true if the interrupt was this part's */
 };
 
-extern const struct lab_part lab_cpu_part __weak;
+extern const struct lab_part lab_cpu_part;
 extern const struct lab_part lab_ibs_part __weak;
 extern const struct lab_part lab_gpu_part __weak;
 
@@ -43,6 +43,9 @@ void lab_raise_nmi(struct pt_regs *regs);
 
 /* The kernel's unexported perf_event_overflow(): writes the sample; nonzero asks for a stop. */
 int lab_overflow(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs);
+
+/* A function that the kernel does not export, or NULL. */
+void *lab_kernel_function(const char *name);
 
 /* True if a PMU of that name is registered; a part's start then returns -EEXIST. */
 bool lab_pmu_exists(const char *name);

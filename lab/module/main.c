@@ -51,19 +51,25 @@ bool lab_pmu_exists(const char *name)
     return true;
 }
 
+void *lab_kernel_function(const char *name)
+{
+    struct kprobe probe = {.symbol_name = name, .flags = KPROBE_FLAG_DISABLED};
+    int error = register_kprobe(&probe);
+    void *address = probe.addr;
+
+    if (error) {
+        pr_err("cannot find %s: error %d\n", name, error);
+        return NULL;
+    }
+    unregister_kprobe(&probe);
+    return address;
+}
+
 /* Calling an event's overflow_handler instead would skip throttling, signals and BPF. */
 static int find_kernel_overflow(void)
 {
-    struct kprobe probe = {.symbol_name = "perf_event_overflow"};
-    int error = register_kprobe(&probe);
-
-    if (error) {
-        pr_err("cannot find perf_event_overflow: error %d\n", error);
-        return error;
-    }
-    kernel_overflow = (void *)probe.addr;
-    unregister_kprobe(&probe);
-    return 0;
+    kernel_overflow = lab_kernel_function("perf_event_overflow");
+    return kernel_overflow ? 0 : -ENOENT;
 }
 
 static int choose_machine(void)

@@ -1,0 +1,8 @@
+#ifndef LAB_MODULE_CPU_SYSFS_H
+#define LAB_MODULE_CPU_SYSFS_H
+
+#include <linux/sysfs.h>
+
+const struct attribute_group **lab_cpu_attributes(bool with_brs);
+
+#endif
