@@ -38,16 +38,23 @@ struct stream {
 static LIST_HEAD(streams);
 static DEFINE_MUTEX(streams_lock);
 
-static const struct compiled_stream *stream_of_current_task(void)
+/* A task that is ending has let go of its program, but still bears its name. */
+static bool current_task_runs(const char *name)
 {
     struct file *program = current->mm ? rcu_dereference(current->mm->exe_file) : NULL;
+
+    if (program)
+        return !strcmp(name, program->f_path.dentry->d_name.name);
+    return !strncmp(name, current->group_leader->comm, TASK_COMM_LEN - 1);
+}
+
+static const struct compiled_stream *stream_of_current_task(void)
+{
     struct stream *stream;
 
-    if (!program)
-        return NULL;
     list_for_each_entry_rcu(stream, &streams, link)
     {
-        if (!strcmp(stream->compiled.program, program->f_path.dentry->d_name.name))
+        if (current_task_runs(stream->compiled.program))
             return &stream->compiled;
     }
     return NULL;
@@ -63,9 +70,9 @@ static bool applies(const struct line *line, unsigned kinds)
 static bool next_line(const struct compiled_stream *stream, struct lab_feed *feed, unsigned kinds,
                       struct lab_event *event)
 {
-    u64 base = current->mm->start_code;
+    u64 base = current->mm ? current->mm->start_code : 0;
 
-    /* Zero until exec has mapped the program. */
+    /* Zero while the program is not mapped: early in exec, and late in exit. */
     if (!base)
         return false;
     for (u64 tried = 0; tried < stream->count; tried++) {

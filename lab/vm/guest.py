@@ -1,6 +1,7 @@
 """A running guest: put programs in, run scripts, take files out."""
 import os
 import platform
+import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -100,9 +101,9 @@ class Guest:
             raise LabError(f"the module did not load: {'; '.join(reasons) or error}") from None
 
     def kernel_symbol(self, name: str) -> int | None:
-        found = self.housekeep(f"grep -F -w -e {shlex.quote(name)} /proc/kallsyms || true")
-        rows = (line.split() for line in found.decode().splitlines())
-        return next((int(row[0], 16) for row in rows if row[2] == name), None)
+        pattern = shlex.quote(f" {re.escape(name)}\\($\\|\t\\)")
+        found = self.housekeep(f"grep -m 1 {pattern} /proc/kallsyms || true")
+        return int(found.split()[0], 16) if found else None
 
     def feed(self, text: str, origin: str, candidates: Sequence[Path]) -> None:
         known: dict[str, int | None] = {}
