@@ -48,6 +48,6 @@ struct command {
     void (*free_settings)(void *settings); /* `check` and this may be NULL */
 };
 
-#define REGISTER_COMMAND(command)                      \
-    static const struct command *const command##_entry \
-        __attribute__((used, section("commands"))) = &(command)
+#define REGISTER_COMMAND(defined)                      \
+    static const struct command *const defined##_entry \
+        __attribute__((used, section("commands"))) = &(defined)
