@@ -19,7 +19,9 @@ struct binaries_options {
     const char *architecture;
     /* When the recording was last written, in ns since 1970. What changed later did not run. */
     uint64_t written_at;
-    bool live; /* the processes are running here and now */
+    bool monotonic;        /* its times are CLOCK_MONOTONIC's, as those in jitdump files are */
+    const char *recording; /* its path, since an archive carries its own binaries */
+    bool live;             /* the processes are running here and now */
 };
 
 MUST_CHECK struct pmuscope_error *binaries_create(const struct binaries_options *options,

@@ -3,15 +3,14 @@
 
 #include <elf.h>
 
-#include "base/cursor.h"
-#include "base/error.h"
 #include "perfdata/build_id.h"
+#include "symbols/blob.h"
 
 struct elf_section {
     const char *name;
     Elf64_Shdr header;
     struct cursor stored; /* as in the file, so maybe compressed; empty if it is not there */
-    struct cursor *_Atomic expanded;
+    struct blob *_Atomic expanded;
 };
 
 struct elf_file {
@@ -29,6 +28,9 @@ struct elf_file {
     struct blob *blob;
 };
 
+/* A kernel module has no addresses, so its sections are laid out from here, as the kernel does. */
+#define ELF_MODULE_BASE UINT64_C(0x100000)
+
 /* Takes the blob, even if it fails. */
 MUST_CHECK struct pmuscope_error *elf_file_create(struct blob *blob, const char *path,
                                                   struct elf_file **file);
@@ -45,6 +47,29 @@ const Elf64_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t
 MUST_CHECK struct pmuscope_error *elf_section_contents(const struct elf_file *file,
                                                        const struct elf_section *section,
                                                        struct cursor *contents);
+
+/* The same, into `elf_section_size` bytes of the caller's. */
+uint64_t elf_section_size(const struct elf_file *file, const struct elf_section *section);
+MUST_CHECK struct pmuscope_error *elf_section_expand(const struct elf_file *file,
+                                                     const struct elf_section *section, void *into);
+bool elf_section_is_compressed(const struct elf_section *section);
+
+/* Entries of symbol and relocation sections, widened. The index must be below the count. */
+size_t elf_symbol_count(const struct elf_file *file, const struct elf_section *section);
+Elf64_Sym elf_symbol_at(const struct elf_file *file, const struct elf_section *section,
+                        size_t index);
+size_t elf_relocation_count(const struct elf_file *file, const struct elf_section *section);
+Elf64_Rela elf_relocation_at(const struct elf_file *file, const struct elf_section *section,
+                             size_t index);
+
+/* The section that `sh_link` names, or NULL. */
+const struct elf_section *elf_linked_section(const struct elf_file *file,
+                                             const struct elf_section *section);
+/* "" unless the string is whole. `strings` may be NULL. */
+const char *elf_string_at(const struct elf_section *strings, uint64_t offset);
+
+/* The GNU build id among notes, such as those of /sys/kernel/notes. */
+struct build_id elf_notes_build_id(struct cursor notes, size_t alignment);
 
 /* From a link address to the end of its segment; empty if the file has no bytes there. */
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);

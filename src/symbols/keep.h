@@ -17,7 +17,8 @@ struct keep_sink {
 };
 
 enum keep_moment {
-    KEEP_MEANWHILE,   /* about once a second, so that a killed recorder loses little */
+    /* Once the kernel is mapped and before the first sample; then about once a second. */
+    KEEP_MEANWHILE,
     KEEP_END_OF_FILE, /* also keeps JIT maps; the next call starts on a new file */
 };
 

@@ -1,0 +1,48 @@
+/* The functions that a just-in-time compiler has announced. A zeroed one is empty. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "symbols/range_index.h"
+#include "symbols/source_frame.h"
+
+struct jit_function {
+    struct symbol symbol;
+    uint64_t loaded_at;
+    /* Its lines, whose addresses are those from before any move. */
+    uint64_t first_start;
+    size_t first_line, line_count;
+};
+
+struct jit_line {
+    uint64_t address;
+    const char *file;
+    uint32_t line;
+};
+
+struct jit_code {
+    VECTOR(struct jit_function) functions; /* oldest first */
+    VECTOR(struct jit_line) lines;
+    struct range_index index; /* values number the functions */
+    struct arena names;
+    size_t bad_entries;
+    uint64_t started_at; /* by a jitdump's header */
+    bool counts_cycles;  /* its times are the processor's counter, not CLOCK_MONOTONIC */
+};
+
+/* Lines of "START SIZE NAME", as in /tmp/perf-PID.map. */
+MUST_CHECK struct pmuscope_error *jit_code_read_map(struct jit_code *code, struct cursor text);
+/* The code borrows from the bytes. A cut-off last record is ignored. */
+MUST_CHECK struct pmuscope_error *jit_code_read_dump(struct jit_code *code, struct cursor bytes);
+void jit_code_free(struct jit_code *code);
+
+/* The last function that was put at the address. */
+const struct jit_function *jit_code_find(const struct jit_code *code, uint64_t address);
+/* The last one put there by that time, or NULL. */
+const struct jit_function *jit_code_find_at(const struct jit_code *code, uint64_t address,
+                                            uint64_t time);
+/* Whether functions of different names were put there. */
+bool jit_code_was_reused(const struct jit_code *code, uint64_t address);
+
+bool jit_code_source(const struct jit_code *code, const struct jit_function *function,
+                     uint64_t address, struct source_frame *frame);

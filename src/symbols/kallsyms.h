@@ -1,0 +1,29 @@
+/* The kernel's list of symbols, in the form of /proc/kallsyms. */
+#pragma once
+
+#include "base/intern.h"
+#include "symbols/blob.h"
+#include "symbols/symbol_table.h"
+
+struct kallsyms {
+    struct symbol_table kernel;
+    VECTOR(struct symbol_table) modules; /* in the order of `module_names` */
+    struct intern_table module_names;
+    bool hidden; /* it lists symbols, but every address is 0 */
+    char *text;
+};
+
+/* Takes the text, which must have a byte to spare after `size`. Lines that make no sense are
+ * skipped. */
+MUST_CHECK struct pmuscope_error *kallsyms_parse(char *text, size_t size,
+                                                 struct kallsyms **kallsyms);
+MUST_CHECK struct pmuscope_error *kallsyms_read(const char *path, struct kallsyms **kallsyms);
+void kallsyms_destroy(struct kallsyms *kallsyms);
+DEFINE_CLEANUP(kallsyms)
+
+/* By a name in brackets, or NULL. */
+const struct symbol_table *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
+
+/* One table as text, which reads back as the `kernel` table. */
+MUST_CHECK struct pmuscope_error *kallsyms_format(const struct symbol_table *table,
+                                                  struct blob **text);

@@ -1,0 +1,173 @@
+/* What the files behind binaries.h and binary.h share. Private to this folder. */
+#pragma once
+
+#include "base/intern.h"
+#include "symbols/binaries.h"
+#include "symbols/debug_info.h"
+#include "symbols/identity.h"
+#include "symbols/jit_code.h"
+#include "symbols/kallsyms.h"
+#include "symbols/once.h"
+#include "symbols/store.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+/* Everything that the recording says about one path. */
+struct path_facts {
+    VECTOR(struct binary *) binaries; /* oldest first */
+    VECTOR(struct build_id) listed_ids;
+    VECTOR(struct identity) identities;
+};
+
+struct process_mapping {
+    uint32_t pid;
+    uint64_t start, end;
+    uint64_t seen_at; /* ns since 1970; only while recording */
+};
+
+/* What the file behind a binary must be. */
+struct expectation {
+    struct build_id build_id;
+    struct file_stamp stamp; /* its size is 0 if unknown */
+    bool unknowable;
+};
+
+struct lazy_table {
+    struct once loaded;
+    struct symbol_table own;
+    const struct symbol_table *table; /* its own, another's, or NULL */
+};
+
+struct lazy_file {
+    struct once found;
+    struct elf_file *file;
+};
+
+struct binary {
+    /* These never change. */
+    struct binaries *set;
+    uint32_t index;
+    enum binary_kind kind;
+    const char *path, *short_name;
+    struct path_facts *facts;
+    struct build_id mapped_id;
+    uint64_t inode, generation;
+    struct process_mapping first;
+    const char *anchor_name; /* the kernel's symbol that lay at `anchor_address` */
+    uint64_t anchor_address;
+
+    struct process_mapping latest; /* under the set's lock */
+    uint64_t mapped_at;            /* by the recording's clock */
+    atomic_bool executable, hit;
+    atomic_bool ended;           /* its pid has gone to another program */
+    atomic_bool superseded;      /* and that one generated code too */
+    struct binary *_Atomic dump; /* the process's jitdump file */
+
+    struct lazy_file elf, debug, shared_debug, mini_debug;
+    struct binary *twin; /* an earlier binary that turned out to be the same file; set with `elf` */
+    struct lazy_table functions, objects;
+    struct lazy_table file_functions; /* a module's, when `functions` came from the kernel */
+    struct symbol_table stubs;
+    bool placed;               /* kernel kinds: `bias` is known; set with `functions` */
+    uint64_t bias;             /* run-time address - link address */
+    struct kallsyms *kallsyms; /* a saved list that its symbols came from */
+    struct once debug_info_loaded;
+    struct debug_info *debug_info;
+
+    struct once jit_loaded;
+    struct jit_code jit;
+    struct blob *jit_source;
+    struct {
+        bool known;
+        uint64_t difference; /* the jitdump's time - the recording's */
+    } jit_clock;
+
+    /* The recorder's. */
+    struct once pinned;
+    int live_fd; /* a JIT map or jitdump that may vanish with its process, or -1 */
+    uint64_t process_started_at;
+    struct build_id running_id;
+    bool stored, announced;
+};
+
+struct running_kernel {
+    struct once identified, read;
+    struct build_id build_id;
+    struct kallsyms *kallsyms;
+    atomic_bool prefetching;
+    bool has_thread;
+    pthread_t thread;
+};
+
+struct binaries {
+    struct binaries_options options;
+    struct notes *notes;
+    struct store store;
+    struct archive *archive;
+    struct running_kernel running;
+    atomic_uint missing_count;
+
+    /* The recorder's. */
+    uint64_t created_at;
+    struct build_id recording_id;
+    bool file_started;
+
+    pthread_mutex_t
+        lock; /* for all below, `path_facts`, and the options that describe the machine */
+    struct arena arena;
+    VECTOR(struct binary *) all;
+    struct intern_table paths;
+    VECTOR(struct path_facts *) facts;
+    struct hash_map jit_by_pid, opened_by_id;
+    struct binary *kernel;
+    VECTOR(uint64_t) module_starts;
+};
+
+/* binaries.c */
+MUST_CHECK struct pmuscope_error *binaries_facts_locked(struct binaries *set, const char *path,
+                                                        struct path_facts **facts);
+/* The recording's release, or NULL. */
+const char *binaries_os_release(struct binaries *set);
+/* False only if the recording says that it comes from another system. */
+bool binaries_may_be_from_here(struct binaries *set);
+
+/* mappings.c */
+/* The name in brackets of a module at that path, for the caller to free. */
+char *module_name_of_path(const char *path);
+bool is_module_path(const char *path);
+
+/* binary.c */
+void binary_free(struct binary *binary);
+/* Says that a binary has no names, and why. After the first few, only that there are more. */
+PRINTF_LIKE(2, 3) void binary_note_unnamed(struct binary *binary, const char *format, ...);
+struct process_mapping binary_latest_mapping(struct binary *binary);
+
+/* identity.c */
+struct expectation binary_expectation(struct binary *binary);
+/* Why the file is not the one expected, or NULL if it is. A copy has another inode and time. */
+const char *binary_mismatch(struct binary *binary, const struct expectation *expected,
+                            const struct blob *blob, const struct build_id *id, bool is_copy);
+
+/* running_kernel.c */
+struct build_id running_kernel_id(struct binaries *set);
+struct build_id running_module_id(const struct binary *module);
+/* The recorded id, or else the running kernel's if the recording was made under it. */
+struct build_id kernel_expected_id(struct binary *kernel);
+const struct kallsyms *running_kallsyms(struct binaries *set);
+void running_kernel_free(struct running_kernel *running);
+/* The same build, as far as the recording tells; and also at the same addresses. */
+bool kernel_may_be_running(struct binary *kernel);
+bool kernel_is_this_boot(struct binary *kernel);
+
+/* kernel.c */
+void kernel_load_symbols(struct binary *kernel);
+void module_load_symbols(struct binary *module);
+/* The address that the debug information in a module's file uses. */
+bool module_file_address(struct binary *module, uint64_t link_address, uint64_t *address);
+
+/* jit.c */
+const struct jit_code *binary_jit_code(struct binary *binary);
+const struct jit_function *binary_jit_function(struct binary *binary, uint64_t offset,
+                                               uint64_t *address);
+/* Opens the map or dump through the process's view of the files, if it is not open yet. */
+void binary_pin_jit_files(struct binary *binary);
