@@ -5,6 +5,7 @@
 
 #include "base/id_list.h"
 #include "base/intern.h"
+#include "pmu/directory.h"
 
 enum {
     PMU_MAX_VALUE_LENGTH = 511
@@ -63,7 +64,7 @@ bool pmu_get_term(const struct pmu *pmu, const char *term, const struct perf_eve
 
 /* A file of events/, with the files beside it. */
 struct pmu_alias {
-    char name[256];
+    char name[NAME_MAX + 1];
     char terms[PMU_MAX_VALUE_LENGTH + 1]; /* "event=0x04,umask=?" */
     char unit[32];
     double scale;     /* 1 unless given */
@@ -72,3 +73,9 @@ struct pmu_alias {
 };
 
 bool pmu_find_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias);
+
+/* Visit the names in events/ and format/, in order. */
+MUST_CHECK struct pmuscope_error *pmu_for_each_alias(const struct pmu *pmu, entry_visitor *visit,
+                                                     void *context);
+MUST_CHECK struct pmuscope_error *pmu_for_each_term(const struct pmu *pmu, entry_visitor *visit,
+                                                    void *context);

@@ -32,3 +32,8 @@ ERROR_RESULT struct pmuscope_error *explain_refusal(const struct pmu_set *pmus, 
 
 /* Whether no event at all can be opened by this process, whatever its attr. */
 bool perf_events_are_forbidden(void);
+
+/* explain_refusal for an event that event_open_quietly could not open. */
+ERROR_RESULT struct pmuscope_error *event_explain_refusal(const struct event_list *list,
+                                                          size_t index, struct open_target target,
+                                                          int code, enum refusal_cause *cause);

@@ -1,0 +1,173 @@
+#include "pmu/open.h"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/text.h"
+#include "pmu/generic.h"
+#include "pmu/refusal.h"
+
+int attr_open(const struct perf_event_attr *attr, struct open_target target)
+{
+    /* The kernel writes its own size into an attr that is too long. */
+    struct perf_event_attr copy = *attr;
+    if (!copy.size)
+        copy.size = sizeof(copy);
+    unsigned long flags = PERF_FLAG_FD_CLOEXEC | (target.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    return (int)syscall(SYS_perf_event_open, &copy, target.pid, target.cpu, target.group_fd, flags);
+}
+
+int attr_try(const struct perf_event_attr *attr, struct open_target target)
+{
+    struct perf_event_attr idle = *attr;
+    idle.disabled = 1;
+    AUTO_CLOSE int fd = attr_open(&idle, target);
+    return fd < 0 ? errno : 0;
+}
+
+static bool raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= limit.rlim_max)
+        return false;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+static int open_with_room(const struct perf_event_attr *attr, struct open_target target)
+{
+    int fd = attr_open(attr, target);
+    if (fd >= 0 || errno != EMFILE)
+        return fd;
+    raise_file_limit();
+    return attr_open(attr, target);
+}
+
+/* The helpers below change the event only if it opens, and otherwise leave errno set. */
+static int open_on_any_side(struct event *event, struct open_target target)
+{
+    int fd = open_with_room(&event->attr, target);
+    if (fd >= 0 || (errno != EINVAL && errno != EOPNOTSUPP) || !event->attr.exclude_guest ||
+        event->wishes.guest_or_host)
+        return fd;
+    event->attr.exclude_guest = 0;
+    fd = open_with_room(&event->attr, target);
+    event->attr.exclude_guest = fd < 0;
+    return fd;
+}
+
+static int open_at_best_precision(struct event *event, struct open_target target)
+{
+    struct event trial = *event;
+    int fd;
+    while ((fd = open_on_any_side(&trial, target)) < 0 && trial.wishes.most_precise &&
+           trial.attr.precise_ip && errno != EACCES && errno != ESRCH)
+        trial.attr.precise_ip--;
+    if (fd >= 0)
+        *event = trial;
+    return fd;
+}
+
+/* Before Linux 6.6, arm64 takes no PMU in a generic event, but has the same events by name. */
+static const char *arm64_name_of(const struct event *event)
+{
+    static const char *const names[PERF_COUNT_HW_MAX] = {
+        [PERF_COUNT_HW_CPU_CYCLES] = "cpu_cycles",
+        [PERF_COUNT_HW_INSTRUCTIONS] = "inst_retired",
+        [PERF_COUNT_HW_CACHE_REFERENCES] = "l1d_cache",
+        [PERF_COUNT_HW_CACHE_MISSES] = "l1d_cache_refill",
+        [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "br_retired",
+        [PERF_COUNT_HW_BRANCH_MISSES] = "br_mis_pred",
+    };
+    uint64_t id = event->attr.config & PERF_HW_EVENT_MASK;
+    bool names_pmu = event->attr.type == PERF_TYPE_HARDWARE && id != event->attr.config;
+    return names_pmu && event->pmu && id < COUNT_OF(names) ? names[id] : NULL;
+}
+
+static int open_by_any_name(struct event *event, struct open_target target)
+{
+    int fd = open_at_best_precision(event, target);
+    const char *name = fd < 0 && errno == ENOENT ? arm64_name_of(event) : NULL;
+    struct pmu_alias alias;
+    uint64_t config;
+    if (!name)
+        return fd;
+    if (!pmu_find_alias(event->pmu, name, &alias) || !text_starts_with(alias.terms, "event=") ||
+        !succeeded(text_parse_u64(alias.terms + strlen("event="), &config))) {
+        errno = ENOENT;
+        return -1;
+    }
+    struct event trial = *event;
+    trial.attr.type = event->pmu->type;
+    trial.attr.config = config;
+    fd = open_at_best_precision(&trial, target);
+    if (fd >= 0)
+        *event = trial;
+    return fd;
+}
+
+/* Limited to user mode, these would open and then always read 0. */
+static bool happens_only_in_kernel(const struct event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    return attr_is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+           attr_is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+           attr_is_software(attr, PERF_COUNT_SW_CGROUP_SWITCHES) ||
+           (attr->type == PERF_TYPE_TRACEPOINT && !text_starts_with(event->name, "syscalls:"));
+}
+
+static int open_in_user_mode(struct event_list *list, size_t index, struct open_target target)
+{
+    struct event *event = &list->items[index], before = *event;
+    if (!succeeded(event_list_limit_to_user(list, index))) {
+        errno = ENOMEM;
+        return -1;
+    }
+    int fd = open_by_any_name(event, target);
+    if (fd >= 0) {
+        notes_add(list->notes, "measuring user mode only (:u); the kernel's share needs root, "
+                               "CAP_PERFMON or kernel.perf_event_paranoid=1");
+        return fd;
+    }
+    *event = before;
+    /* A PMU that cannot tell the modes apart is closed to this user, and no less. */
+    if (errno == EINVAL && event->pmu && !event->pmu->is_core && event->attr.type >= PERF_TYPE_MAX)
+        errno = EACCES;
+    return -1;
+}
+
+int event_open_quietly(struct event_list *list, size_t index, struct open_target target)
+{
+    struct event *event = &list->items[index];
+    int fd = open_by_any_name(event, target);
+    if (fd >= 0 || errno != EACCES || event->wishes.privilege || event->attr.exclude_kernel ||
+        happens_only_in_kernel(event))
+        return fd;
+    return open_in_user_mode(list, index, target);
+}
+
+struct pmuscope_error *event_explain_refusal(const struct event_list *list, size_t index,
+                                             struct open_target target, int code,
+                                             enum refusal_cause *cause)
+{
+    /* What opening has given up by itself is not the cause. */
+    const struct event *event = &list->items[index];
+    struct perf_event_attr attr = event->attr;
+    if (!event->wishes.guest_or_host)
+        attr.exclude_guest = 0;
+    if (event->wishes.most_precise)
+        attr.precise_ip = 0;
+    if (code != EACCES && !event->wishes.privilege && attr_try(&attr, target) == EACCES)
+        attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
+    return explain_refusal(list->pmus, event->name, &attr, target, code, cause);
+}
+
+struct pmuscope_error *event_open(struct event_list *list, size_t index, struct open_target target,
+                                  int *fd)
+{
+    int opened = event_open_quietly(list, index, target);
+    if (opened < 0)
+        return event_explain_refusal(list, index, target, errno, NULL);
+    *fd = opened;
+    return NULL;
+}
