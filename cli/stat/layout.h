@@ -1,0 +1,53 @@
+/* A table of counts in perf's three layouts, and as Prometheus series. */
+#pragma once
+
+#include <stdio.h>
+
+#include "stat/prometheus.h"
+#include "stat/stat.h"
+
+struct layout {
+    FILE *out;
+    const struct stat_options *options;
+    const char *separator; /* for CSV */
+    bool is_json;
+    bool shows_intervals;
+    bool plain_numbers; /* no separators of thousands */
+};
+
+enum table_kind {
+    TABLE_RESULT,
+    TABLE_FIRST_INTERVAL,
+    TABLE_INTERVAL,
+};
+
+MUST_CHECK struct pmuscope_error *
+layout_print(const struct layout *layout, const struct stat_table *table, enum table_kind kind);
+
+MUST_CHECK struct pmuscope_error *layout_add_series(struct prometheus *page, enum stat_split split,
+                                                    const struct stat_table *interval,
+                                                    const struct stat_table *total);
+
+/* What the layouts share. */
+
+void layout_print_text(const struct layout *layout, const struct stat_table *table,
+                       enum table_kind kind);
+
+/* "<not counted>", "<not supported>", or NULL for a row with a value. */
+const char *row_absence(const struct stat_row *row);
+int row_decimals(const struct stat_row *row);
+/* A level's range and the remark, such as "min 300 max 2100; idle time included", or "". */
+void row_describe_level(const struct stat_row *row, char *text, size_t capacity);
+
+/* "thread", "cpu", "core", "socket", or NULL. */
+const char *split_name(enum stat_split split);
+
+static inline bool split_joins_cpus(enum stat_split split)
+{
+    return split == STAT_SPLIT_CORE || split == STAT_SPLIT_SOCKET;
+}
+
+static inline double seconds_of(double ns)
+{
+    return ns / NS_PER_SECOND;
+}

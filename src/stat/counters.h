@@ -1,0 +1,51 @@
+/* The open events of one run. */
+#pragma once
+
+#include "count/reading.h"
+#include "stat/places.h"
+
+/* What one row is made from. There is a cell for each event in each part. */
+struct cell {
+    size_t places; /* none means that the event has no row in this part */
+    bool is_open;
+    struct reading now, before; /* at the last two reads */
+};
+
+struct counter {
+    int fd;
+    size_t event;
+    size_t group_size; /* of a leader, whose members follow it; 0 for a member */
+    struct cell *cell;
+    bool starts_at_exec;
+    /* A thread has a counter on each kind of core. They take turns, so its time counts once. */
+    bool repeats_time;
+    struct reading last;
+};
+
+struct counters {
+    const struct stat_options *options;
+    const struct places *places;
+    VECTOR(struct counter) all;
+    struct cell *cells;
+    enum stat_state *refused; /* for each event; STAT_COUNTED if it was not */
+};
+
+/* The index of the event in whose rows this one is shown. */
+static inline size_t row_event_of(const struct stat_options *options, size_t event)
+{
+    return options->no_merge ? event : options->events->items[event].merged_into;
+}
+
+static inline struct cell *counters_cell(const struct counters *counters, size_t event, size_t part)
+{
+    return &counters->cells[event * counters->places->parts.count + part];
+}
+
+/* Start as {.options, .places}. `command_pid` is that of a command held before its exec, or 0. */
+MUST_CHECK struct pmuscope_error *counters_open(struct counters *counters, int command_pid);
+void counters_free(struct counters *counters);
+
+/* Starts those that the command's exec does not start. */
+void counters_start(const struct counters *counters);
+void counters_stop(const struct counters *counters);
+MUST_CHECK struct pmuscope_error *counters_read(struct counters *counters);

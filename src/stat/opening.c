@@ -1,0 +1,222 @@
+/* counters_open: each group in each of its places, and what to make of a refusal. */
+#include <sys/ioctl.h>
+
+#include "pmu/generic.h"
+#include "pmu/machine.h"
+#include "pmu/refusal.h"
+#include "stat/counters.h"
+
+struct opening {
+    struct counters *counters;
+    const struct stat_options *options;
+    int command_pid;
+    struct event_progress {
+        bool has_opened;
+        size_t time_keeper; /* for a row's event: the first of its events to open, plus one */
+    } * progress;
+    struct pmuscope_error *denial; /* the first, which is fatal if nothing opens at all */
+    bool lacks_core_pmu;
+};
+
+/* The events from `first` up to `end`. */
+struct group {
+    size_t first, end;
+};
+
+static bool has_own_counter(const struct event *event)
+{
+    return event->attr.type != EVENT_TYPE_TIME;
+}
+
+static struct pmuscope_error *accept_refusal(struct opening *opening, size_t index,
+                                             struct open_target target, int code)
+{
+    const struct stat_options *options = opening->options;
+    enum stat_state *refused = &opening->counters->refused[index];
+    if (opening->lacks_core_pmu && attr_is_generic_hardware(&options->events->items[index].attr)) {
+        *refused = STAT_NOT_SUPPORTED;
+        return NULL;
+    }
+    enum refusal_cause cause;
+    struct pmuscope_error *error =
+        event_explain_refusal(options->events, index, target, code, &cause);
+    if (opening->progress[index].has_opened)
+        return error;
+    switch (cause) {
+    case REFUSED_NO_PMU:
+        opening->lacks_core_pmu = true;
+        pmuscope_error_free(error);
+        error = explain_missing_core_pmu(NULL);
+        __attribute__((fallthrough));
+    case REFUSED_UNKNOWN_EVENT:
+    case REFUSED_SETTING:
+    case REFUSED_SCOPE:
+        *refused = STAT_NOT_SUPPORTED;
+        notes_add_error(options->reasons, error);
+        return NULL;
+    case REFUSED_BY_PARANOID:
+    case REFUSED_BY_SECURITY_MODULE:
+        if (perf_events_are_forbidden())
+            return error;
+        *refused = STAT_NOT_COUNTED;
+        notes_add(options->reasons, "%s", pmuscope_error_message(error));
+        opening->denial = error_first(opening->denial, error);
+        return NULL;
+    default:
+        return error;
+    }
+}
+
+static void prepare_attr(const struct opening *opening, struct event *event,
+                         struct open_target target)
+{
+    struct perf_event_attr *attr = &event->attr;
+    bool leads = target.group_fd < 0, follows_task = target.cpu < 0;
+    attr->read_format = GROUP_READ_FORMAT;
+    attr->sample_period = 0;
+    attr->freq = 0;
+    attr->disabled = leads;
+    attr->enable_on_exec =
+        leads && follows_task && target.pid == opening->command_pid && !opening->options->delay_ns;
+    if (!event->wishes.inherit)
+        attr->inherit = follows_task && !opening->options->no_inherit;
+}
+
+static struct pmuscope_error *add_counter(struct opening *opening, size_t index, int fd,
+                                          struct open_target target, struct cell *cell)
+{
+    const struct stat_options *options = opening->options;
+    const struct event *event = &options->events->items[index];
+    size_t *time_keeper = &opening->progress[row_event_of(options, index)].time_keeper;
+    *time_keeper = *time_keeper ? *time_keeper : index + 1;
+    opening->progress[index].has_opened = cell->is_open = true;
+    struct counter counter = {
+        .fd = fd,
+        .event = index,
+        .cell = cell,
+        .starts_at_exec = event->attr.enable_on_exec,
+        .repeats_time = target.cpu < 0 && *time_keeper != index + 1 && event->pmu->is_core,
+    };
+    opening->counters->all.items[opening->counters->all.count++] = counter;
+    const char *filter = options->scopes[index].filter;
+    if (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0)
+        return error_with_remedy(
+            error_from_errno("%s does not take the filter '%s'", event->name, filter),
+            "its fields are in its format file in tracefs");
+    return NULL;
+}
+
+static bool is_weak(const struct event_list *events, struct group group)
+{
+    for (size_t i = group.first; i < group.end; i++)
+        if (events->items[i].wishes.weak_group)
+            return true;
+    return false;
+}
+
+/* The first event to open leads. In a weak group, one that does not fit leads those behind it. */
+static struct pmuscope_error *open_at(struct opening *opening, struct group group,
+                                      struct open_target target)
+{
+    struct counters *counters = opening->counters;
+    struct event_list *events = opening->options->events;
+    size_t part = places_part_of(counters->places, target.pid, target.cpu), leader = 0;
+    TRY(VECTOR_RESERVE(&counters->all, counters->all.count + group.end - group.first));
+    for (size_t i = group.first; i < group.end; i++) {
+        if (!has_own_counter(&events->items[i]))
+            continue;
+        struct cell *cell = counters_cell(counters, row_event_of(opening->options, i), part);
+        cell->places++;
+        if (counters->refused[i])
+            continue;
+        prepare_attr(opening, &events->items[i], target);
+        int fd = event_open_quietly(events, i, target);
+        if (fd < 0 && errno == EINVAL && target.group_fd >= 0 && is_weak(events, group)) {
+            target.group_fd = -1;
+            prepare_attr(opening, &events->items[i], target);
+            fd = event_open_quietly(events, i, target);
+        }
+        if (fd < 0 && errno == ESRCH)
+            continue; /* the thread has ended since it was listed */
+        if (fd < 0) {
+            TRY(accept_refusal(opening, i, target, errno));
+            continue;
+        }
+        if (target.group_fd < 0) {
+            target.group_fd = fd;
+            leader = counters->all.count;
+        }
+        TRY(add_counter(opening, i, fd, target, cell));
+        counters->all.items[leader].group_size++;
+    }
+    return NULL;
+}
+
+/* The member that decides where the group can count. */
+static const struct event *most_bound(const struct event_list *events, struct group group)
+{
+    for (size_t i = group.first; i < group.end; i++)
+        if (events->items[i].pmu && events->items[i].pmu->cpus.count)
+            return &events->items[i];
+    return &events->items[group.first];
+}
+
+static struct pmuscope_error *open_on_cpus(struct opening *opening, struct group group,
+                                           const struct event *bound)
+{
+    const char *cgroup = opening->options->scopes[group.first].cgroup;
+    AUTO_CLOSE int cgroup_fd = -1;
+    if (cgroup)
+        TRY(cgroup_open(cgroup, &cgroup_fd));
+    AUTO_FREE struct id_list cpus = {0};
+    TRY(places_list_cpus(opening->counters->places, bound, &cpus));
+    VECTOR_FOR_EACH(cpu, &cpus) {
+        struct open_target target = OPEN_TARGET(cgroup_fd, *cpu);
+        target.is_cgroup = cgroup;
+        TRY(open_at(opening, group, target));
+    }
+    return NULL;
+}
+
+static struct pmuscope_error *open_group(struct opening *opening, struct group group)
+{
+    const struct stat_options *options = opening->options;
+    const struct event *bound = most_bound(options->events, group);
+    if (event_is_system_wide(bound) && options->split == STAT_SPLIT_THREAD)
+        return error_new(EINVAL, "%s counts for the whole system, and has no share for a thread",
+                         bound->name);
+    if (event_is_system_wide(bound) || target_is_system_wide(&options->target))
+        return open_on_cpus(opening, group, bound);
+    if (!target_names_tasks(&options->target))
+        return open_at(opening, group, OPEN_TARGET(opening->command_pid, -1));
+    VECTOR_FOR_EACH(thread, &opening->counters->places->threads)
+        TRY(open_at(opening, group, OPEN_TARGET(*thread, -1)));
+    return NULL;
+}
+
+static struct pmuscope_error *open_groups(struct opening *opening)
+{
+    const struct event_list *events = opening->options->events;
+    for (struct group group = {0}; group.end < events->count; group.first = group.end) {
+        while (group.end < events->count && events->items[group.end].leader == group.first)
+            group.end++;
+        TRY(open_group(opening, group));
+    }
+    return opening->counters->all.count ? NULL : TAKE(opening->denial);
+}
+
+struct pmuscope_error *counters_open(struct counters *counters, int command_pid)
+{
+    size_t count = counters->options->events->count + 1;
+    AUTO_FREE struct event_progress *progress = calloc(count, sizeof(*progress));
+    counters->refused = calloc(count, sizeof(*counters->refused));
+    counters->cells = calloc(count * counters->places->parts.count, sizeof(*counters->cells));
+    TRY_ALLOC(progress && counters->refused && counters->cells);
+    struct opening opening = {.counters = counters,
+                              .options = counters->options,
+                              .command_pid = command_pid,
+                              .progress = progress};
+    struct pmuscope_error *error = open_groups(&opening);
+    pmuscope_error_free(opening.denial);
+    return error;
+}

@@ -1,0 +1,23 @@
+/* The mean of several runs. Zeroed, it has none. */
+#pragma once
+
+#include "stat/stat.h"
+
+struct running_mean {
+    double count, mean;
+    double squares; /* of the distances from the mean */
+};
+
+struct row_means {
+    struct running_mean value, share, running_ns;
+};
+
+struct repeats {
+    struct stat_table mean; /* without metrics */
+    VECTOR(struct row_means) rows;
+    struct running_mean elapsed_ns, user_ns, system_ns;
+};
+
+MUST_CHECK struct pmuscope_error *repeats_add(struct repeats *repeats,
+                                              const struct stat_table *run);
+void repeats_free(struct repeats *repeats);

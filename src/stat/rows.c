@@ -1,0 +1,83 @@
+#include "stat/rows.h"
+
+#include "pmu/generic.h"
+
+static void set_time(const struct stat_table *table, struct stat_row *row)
+{
+    uint64_t which = row->event->attr.config;
+    if (which != TIME_EVENT_DURATION && !table->has_cpu_times)
+        return;
+    row->state = STAT_COUNTED;
+    row->value = which == TIME_EVENT_DURATION ? table->elapsed_ns
+                 : which == TIME_EVENT_USER   ? table->user_ns
+                                              : table->system_ns;
+    row->running_ns = (uint64_t)row->value;
+}
+
+/* One kind of core misses the time that a thread spends on the others, and that is no loss. */
+static bool counts_one_kind_of_core(const struct stat_options *options, size_t index)
+{
+    const struct event *event = &options->events->items[index];
+    bool stands_for_all = !options->no_merge && event->name != event->merged_name;
+    return event->pmu && event->pmu->is_core && options->events->pmus->cores.count > 1 &&
+           !stands_for_all && !target_is_system_wide(&options->target);
+}
+
+static void set_count(const struct stat_options *options, size_t index, const struct cell *cell,
+                      enum stat_span span, struct stat_row *row)
+{
+    struct reading reading =
+        span == SPAN_WHOLE_RUN ? cell->now : reading_since(cell->now, cell->before);
+    row->is_level = row->event->snapshot;
+    row->running_ns = reading.running_ns;
+    row->share = reading_share(reading);
+    if (!reading.running_ns)
+        return;
+    row->state = STAT_COUNTED;
+    row->value = (double)(row->is_level ? cell->now.value : reading.value) * row->event->scale;
+    if (!options->no_scale && !row->is_level && !counts_one_kind_of_core(options, index))
+        row->value /= row->share;
+}
+
+static struct pmuscope_error *add_rows(const struct counters *counters, size_t index,
+                                       enum stat_span span, struct stat_table *table)
+{
+    const struct stat_options *options = counters->options;
+    const struct event *event = &options->events->items[index];
+    size_t rows_before = table->rows.count, part_count = counters->places->parts.count;
+    for (size_t part = 0; part < part_count; part++) {
+        const struct cell *cell = counters_cell(counters, index, part);
+        bool is_time = event->attr.type == EVENT_TYPE_TIME;
+        bool last_chance = part + 1 == part_count && table->rows.count == rows_before;
+        if (is_time ? part > 0 : !cell->places && !last_chance)
+            continue;
+        struct stat_row row = {
+            .event = event,
+            .name = options->no_merge ? event->name : event->merged_name,
+            .unit = event->unit,
+            .cgroup = options->scopes[index].cgroup,
+            .part = &counters->places->parts.items[part],
+            .cpu_count = cell->places,
+            .state = STAT_NOT_COUNTED,
+            .share = 1,
+        };
+        if (is_time)
+            set_time(table, &row);
+        else if (cell->is_open)
+            set_count(options, index, cell, span, &row);
+        else if (counters->refused[index])
+            row.state = counters->refused[index];
+        TRY(VECTOR_PUSH(&table->rows, row));
+    }
+    return NULL;
+}
+
+struct pmuscope_error *rows_fill(const struct counters *counters, enum stat_span span,
+                                 struct stat_table *table)
+{
+    table->rows.count = 0;
+    for (size_t i = 0; i < counters->options->events->count; i++)
+        if (row_event_of(counters->options, i) == i)
+            TRY(add_rows(counters, i, span, table));
+    return NULL;
+}

@@ -1,0 +1,108 @@
+/* Counting runs. docs/stat.md describes what the figures mean. */
+#pragma once
+
+#include "pmu/event.h"
+#include "record/target.h"
+
+enum stat_split {
+    STAT_SPLIT_NONE,
+    STAT_SPLIT_THREAD,
+    STAT_SPLIT_CPU,
+    STAT_SPLIT_CORE,
+    STAT_SPLIT_SOCKET,
+};
+
+/* A thread, CPU, core or socket that has rows of its own; without a split, everything. */
+struct stat_part {
+    char label[48]; /* "bash-123", "3", "S0-D0-C1", "S0" or "" */
+};
+
+enum stat_state {
+    STAT_COUNTED,
+    STAT_NOT_COUNTED,
+    STAT_NOT_SUPPORTED,
+};
+
+/* A figure that follows from a row's value and its neighbours. */
+struct stat_metric {
+    const char *unit; /* NULL if there is none */
+    double value;
+    int decimals;
+    bool is_percent;
+};
+
+struct stat_row {
+    const struct event *event;
+    const char *name;
+    const char *unit;
+    const char *cgroup; /* or NULL */
+    const struct stat_part *part;
+    size_t cpu_count; /* of the part, as far as this event counts on them */
+
+    enum stat_state state;
+    double value;  /* in `unit`; scaled up to the whole time if only a share was counted */
+    double share;  /* from 0 to 1 */
+    double spread; /* over repeated runs, the standard error as a share of the mean */
+    uint64_t running_ns;
+    bool is_level;  /* such as a frequency: times do not add up */
+    bool has_range; /* of a level */
+    double lowest, highest;
+    const char *remark; /* or NULL */
+    struct stat_metric metric;
+};
+
+struct stat_table {
+    VECTOR(struct stat_row) rows;
+    uint64_t end_ns;   /* since counting began */
+    double elapsed_ns; /* the time that the rows cover */
+    double elapsed_spread;
+    bool has_cpu_times; /* of a command that has ended */
+    double user_ns, system_ns;
+    size_t runs;
+};
+
+/* What an event has beside its syntax. */
+struct stat_event_scope {
+    const char *cgroup; /* or NULL */
+    const char *filter; /* of a tracepoint, or NULL */
+};
+
+/* Hears of each interval, and of all since counting began. The tables last for the call. */
+typedef struct pmuscope_error *stat_listener(void *context, const struct stat_table *interval,
+                                             const struct stat_table *total);
+
+struct stat_options {
+    struct event_list *events;
+    const struct stat_event_scope *scopes; /* one for each event */
+    struct target target;
+    char *const *command; /* or NULL */
+    enum stat_split split;
+    bool no_inherit, no_merge, no_scale;
+    bool instant; /* a GPU's frequency is one reading, and not a mean */
+
+    uint64_t runs; /* 0 means until it is stopped */
+    uint64_t delay_ns, timeout_ns;
+    uint64_t interval_ns, interval_limit; /* 0 for none */
+    stat_listener *listener;
+    void *context;
+
+    /* Each byte that arrives asks to stop. One that is not 0 is a signal for the command. */
+    int stop_fd;
+    struct notes *notes;
+    struct notes *reasons; /* why rows have no value */
+};
+
+struct stat_session;
+
+/* The options must outlive the session. */
+MUST_CHECK struct pmuscope_error *stat_session_create(const struct stat_options *options,
+                                                      struct stat_session **session);
+void stat_session_destroy(struct stat_session *session);
+DEFINE_CLEANUP(stat_session)
+
+/* Makes all the runs. The result, their mean, lasts as long as the session. */
+MUST_CHECK struct pmuscope_error *stat_session_run(struct stat_session *session,
+                                                   const struct stat_table **result);
+
+/* The command's, as a shell gives it; of several runs, the last that was not 0. */
+int stat_session_exit_status(const struct stat_session *session);
