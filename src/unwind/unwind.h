@@ -74,3 +74,9 @@ struct unwind_result {
  */
 struct unwind_result unwind_sample(struct unwinder *unwinder, const struct address_space *space,
                                    const struct sample *sample, uint64_t *frames, size_t capacity);
+
+/* The same from whole rows of call-frame information, computed afresh: the slow reference. */
+struct unwind_result unwind_sample_by_rows(struct unwinder *unwinder,
+                                           const struct address_space *space,
+                                           const struct sample *sample, uint64_t *frames,
+                                           size_t capacity);

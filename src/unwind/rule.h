@@ -1,0 +1,24 @@
+/* How to get from one place in the code to its caller, for the three registers that a walk needs.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+enum rule_kind {
+    RULE_NONE,
+    RULE_SIMPLE,
+    RULE_OUTERMOST,
+    RULE_GENERAL,       /* only the whole row of call-frame information can tell */
+    RULE_SIGNAL_RETURN, /* the kernel's signal frame is at the stack pointer */
+};
+
+struct rule {
+    uint8_t kind;
+    bool is_signal_frame : 1;
+    bool has_frame_record : 1; /* the frame pointer leads to the caller's, and a return address */
+    /* The rest is for RULE_SIMPLE. Saved registers are at offsets from the CFA. */
+    bool cfa_from_fp : 1;
+    bool returns_to_link : 1;
+    bool saves_fp : 1;
+    int32_t cfa_offset, return_offset, fp_offset;
+};
