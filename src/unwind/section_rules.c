@@ -148,11 +148,17 @@ struct rule section_rules_find(struct section_rules *rules, uint64_t address)
     return low < function->count ? function->ranges[low].rule : none;
 }
 
+bool section_rules_find_function(const struct section_rules *rules, uint64_t address,
+                                 struct cfi_function *function)
+{
+    return find_function(rules, cfi_index_search(&rules->index, address), function) &&
+           address >= function->start && address < function->end;
+}
+
 bool section_rules_find_row(const struct section_rules *rules, uint64_t address,
                             struct found_row *found)
 {
-    if (!find_function(rules, cfi_index_search(&rules->index, address), &found->function) ||
-        address < found->function.start || address >= found->function.end)
+    if (!section_rules_find_function(rules, address, &found->function))
         return false;
     for (cfi_rows_begin(&found->rows, &found->function); cfi_rows_next(&found->rows);)
         if (address < found->rows.end)

@@ -20,6 +20,9 @@ void section_rules_free(struct section_rules *rules);
 /* RULE_NONE where there is no information. */
 struct rule section_rules_find(struct section_rules *rules, uint64_t address);
 
+bool section_rules_find_function(const struct section_rules *rules, uint64_t address,
+                                 struct cfi_function *function);
+
 /* The whole row, computed afresh. */
 struct found_row {
     struct cfi_function function;

@@ -235,3 +235,15 @@ bool place_row(const struct place *place, struct found_row *found)
     return section_rules_find_row(&place->rules->eh_frame, place->address, found) ||
            section_rules_find_row(debug_frame(place->rules), place->address, found);
 }
+
+bool unwind_function_start(struct unwind_tables *tables, struct binary *binary, uint64_t offset,
+                           uint64_t *link_address)
+{
+    struct place place;
+    struct cfi_function function;
+    if (!place_find(unwind_tables_of(tables, binary), offset, &place) ||
+        !section_rules_find_function(&place.rules->eh_frame, place.address, &function))
+        return false;
+    *link_address = function.start;
+    return true;
+}

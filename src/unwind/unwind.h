@@ -30,6 +30,10 @@ MUST_CHECK struct pmuscope_error *unwind_tables_create(unsigned machine, struct 
 void unwind_tables_destroy(struct unwind_tables *tables);
 DEFINE_CLEANUP(unwind_tables)
 
+/* Where the function at an offset starts, by .eh_frame, which even a stripped binary has. */
+bool unwind_function_start(struct unwind_tables *tables, struct binary *binary, uint64_t offset,
+                           uint64_t *link_address);
+
 /* One thread's caches. Binaries that it has met must outlive its use. */
 struct unwinder;
 
