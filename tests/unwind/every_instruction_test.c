@@ -1,7 +1,6 @@
 /* Stops a program at every instruction, and compares our stack with the true one and libdw's. */
 #include "support/unit.h"
 
-#ifdef __x86_64__
 #include <inttypes.h>
 
 #include "base/hash_map.h"
@@ -14,6 +13,7 @@ struct check {
     size_t checked, agreed_with_libdw, spliced;
 };
 
+#ifdef __x86_64__
 static void print_chain(const struct check *check, const char *label, const struct chain *chain)
 {
     print_message("%s:", label);
@@ -100,6 +100,13 @@ static struct check step_through(const char *flags, bool from_entry, size_t most
     stepped_destroy(check.program);
     return check;
 }
+#else
+static struct check step_through(const char *flags, bool from_entry, size_t most_steps)
+{
+    skip_because("it steps an x86-64 program");
+    return (struct check){0};
+}
+#endif
 
 static struct check check_program(const char *flags)
 {
@@ -165,9 +172,3 @@ int main(void)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
-#else
-int main(void)
-{
-    return skip_all_because("it steps an x86-64 program");
-}
-#endif
