@@ -174,3 +174,10 @@ bool cfi_rows_next(struct cfi_rows *rows)
         rows->end = rows->function->end;
     return !rows->program.overrun && rows->start < rows->end;
 }
+
+bool is_saved_where_it_points(const struct cfi_row *row, unsigned number)
+{
+    const struct cfi_rule *rule = &row->registers[number];
+    return rule->how == CFI_AT_EXPRESSION && rule->expression_size == 2 &&
+           rule->expression[0] == DW_OP_breg0 + number && rule->expression[1] == 0;
+}

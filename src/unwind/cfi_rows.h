@@ -46,3 +46,6 @@ void cfi_rows_begin(struct cfi_rows *rows, const struct cfi_function *function);
 
 /* False after the last row, or at the first that is malformed. */
 bool cfi_rows_next(struct cfi_rows *rows);
+
+/* How a function that realigns its stack describes its frame pointer. */
+bool is_saved_where_it_points(const struct cfi_row *row, unsigned number);

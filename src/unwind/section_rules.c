@@ -1,6 +1,5 @@
 #include "unwind/section_rules.h"
 
-#include <dwarf.h>
 #include <stdatomic.h>
 
 struct rule_range {
@@ -41,13 +40,6 @@ static bool narrow(uint64_t offset, int32_t *narrowed)
     return (uint64_t)*narrowed == offset;
 }
 
-/* A function that realigns its stack says where the frame pointer is saved by an expression. */
-static bool is_saved_where_it_points(const struct cfi_rule *rule, unsigned number)
-{
-    return rule->how == CFI_AT_EXPRESSION && rule->expression_size == 2 &&
-           rule->expression[0] == DW_OP_breg0 + number && rule->expression[1] == 0;
-}
-
 static bool reduce_to_simple(const struct machine *machine, const struct cfi_function *function,
                              const struct cfi_row *row, struct rule *rule)
 {
@@ -83,8 +75,8 @@ static struct rule reduce(const struct machine *machine, const struct cfi_functi
         return rule;
     return (struct rule){.kind = RULE_GENERAL,
                          .is_signal_frame = function->is_signal_frame,
-                         .has_frame_record =
-                             is_saved_where_it_points(&row->registers[machine->fp], machine->fp)};
+                         .has_frame_record = row->cfa.how == CFI_IS_EXPRESSION &&
+                                             is_saved_where_it_points(row, machine->fp)};
 }
 
 static bool find_function(const struct section_rules *rules, size_t position,

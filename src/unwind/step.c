@@ -35,6 +35,18 @@ static enum step follow(const struct cfi_rule *rule, unsigned number, uint64_t c
     return STEP_DONE;
 }
 
+/*
+ * In a function that realigns its stack, GCC says that the frame pointer is saved where it points,
+ * and goes on saying so after the epilogue has restored it. It then points outside the frame.
+ */
+static bool fp_is_restored(const struct machine *machine, const struct cfi_row *row, uint64_t cfa,
+                           const struct frame *frame)
+{
+    uint64_t fp = frame->registers[machine->fp];
+    return is_saved_where_it_points(row, machine->fp) && frame_knows(frame, machine->fp) &&
+           (fp >= cfa || fp < frame->registers[machine->sp]);
+}
+
 enum step step_by_row(const struct machine *machine, const struct found_row *found,
                       const struct stack_copy *stack, struct frame *frame)
 {
@@ -60,6 +72,8 @@ enum step step_by_row(const struct machine *machine, const struct found_row *fou
         else if (number == returns)
             return outcome;
     }
+    if (fp_is_restored(machine, row, cfa, frame))
+        frame_set(&caller, machine->fp, frame->registers[machine->fp]);
     frame_set(&caller, machine->pc, caller.registers[returns]);
     if (row->registers[machine->sp].how == CFI_SAME || !frame_knows(&caller, machine->sp))
         frame_set(&caller, machine->sp, cfa);

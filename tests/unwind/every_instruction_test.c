@@ -67,8 +67,9 @@ static void check_here(struct check *check)
     assert_int_equal(unwind_into(check, unwind_sample_by_rows, &sample, &by_rows), end);
     assert_begins(check, &by_rows, &truth, true);
     if (stepped_libdw_chain(check->program, &by_libdw)) {
-        assert_begins(check, &ours, &by_libdw, true);
-        check->agreed_with_libdw++;
+        /* libdw stops early where it has lost a register, as in the lazy binder. */
+        assert_begins(check, &by_libdw, &ours, false);
+        check->agreed_with_libdw += by_libdw.count == ours.count;
     }
     if (check->program->depth > 3)
         check_short_copy(check, sample, &truth);
