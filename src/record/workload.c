@@ -42,6 +42,10 @@ struct pmuscope_error *workload_create(const struct workload_options *options,
         close(ours);
         hold_then_exec(options, theirs);
     }
+    /* An inherited SIG_IGN would throw the exit status away. The command keeps it. */
+    struct sigaction on_child;
+    if (sigaction(SIGCHLD, NULL, &on_child) == 0 && on_child.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
     *created = (struct workload){.pid = pid,
                                  .name = options->argv[0],
                                  .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0),
@@ -86,34 +90,25 @@ struct pmuscope_error *workload_release(struct workload *workload)
     return explain_failed_exec(workload->name, code);
 }
 
-void workload_set_ended(struct workload *workload, int wait_status)
+bool workload_has_ended(const struct workload *workload)
 {
-    workload->wait_status = wait_status;
-    workload->ended = true;
-}
-
-static bool reap(struct workload *workload, int flags)
-{
-    int status = 0;
-    /* An inherited SIG_IGN for SIGCHLD makes this fail once the child is gone. */
-    if (!workload->ended && TEMP_FAILURE_RETRY(waitpid(workload->pid, &status, flags)) != 0)
-        workload_set_ended(workload, status);
-    return workload->ended;
-}
-
-bool workload_has_ended(struct workload *workload)
-{
-    return reap(workload, WNOHANG);
+    siginfo_t info = {0};
+    if (workload->reaped ||
+        waitid(P_PID, (id_t)workload->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
+        return true;
+    return info.si_pid && info.si_code != CLD_TRAPPED;
 }
 
 void workload_wait(struct workload *workload)
 {
-    reap(workload, 0);
+    if (!workload->reaped)
+        TEMP_FAILURE_RETRY(wait4(workload->pid, &workload->wait_status, 0, &workload->usage));
+    workload->reaped = true;
 }
 
 void workload_signal(const struct workload *workload, int signal)
 {
-    if (!workload->ended)
+    if (!workload->reaped)
         kill(workload->pid, signal);
 }
 

@@ -1,6 +1,7 @@
 /* A command that is started and then held before its exec, so that events can be opened on it. */
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -10,8 +11,9 @@ struct workload {
     const char *name;
     int exit_fd;    /* readable once it has ended; -1 before Linux 5.3, so poll with a timeout */
     int control_fd; /* -1 once released */
-    bool ended;
+    bool reaped;
     int wait_status;
+    struct rusage usage;
 };
 
 struct workload_options {
@@ -32,11 +34,10 @@ DEFINE_CLEANUP(workload)
 /* Returns once the exec has succeeded or failed. */
 MUST_CHECK struct pmuscope_error *workload_release(struct workload *workload);
 
-/* Reaps it if it has ended, without waiting. */
-bool workload_has_ended(struct workload *workload);
+/* Neither waits nor reaps, and leaves a tracer's stops to the tracer. */
+bool workload_has_ended(const struct workload *workload);
+/* Reaps it, which fills in its status and usage. */
 void workload_wait(struct workload *workload);
-/* For a tracer, which does its own waiting. */
-void workload_set_ended(struct workload *workload, int wait_status);
 
 /* Does nothing once it has ended. */
 void workload_signal(const struct workload *workload, int signal);
