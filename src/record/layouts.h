@@ -1,0 +1,26 @@
+/* Finds the attr that a record was laid out by. All events share the fields of a record's stamp. */
+#pragma once
+
+#include "base/hash_map.h"
+#include "pmu/event.h"
+#include "record/source.h"
+
+struct event_layouts {
+    const struct event_list *events;
+    struct hash_map index_by_id;
+};
+
+static inline const struct perf_event_attr *layouts_first(const struct event_layouts *layouts)
+{
+    return &layouts->events->items[0].attr;
+}
+
+static inline const struct perf_event_attr *layout_of_sample(const struct event_layouts *layouts,
+                                                             const struct record *sample)
+{
+    if (layouts->events->count == 1)
+        return layouts_first(layouts);
+    struct cursor body = record_body(sample);
+    const struct hash_entry *entry = hash_map_find(&layouts->index_by_id, cursor_u64(&body));
+    return &layouts->events->items[entry ? entry->number : 0].attr;
+}

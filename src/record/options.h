@@ -1,0 +1,56 @@
+/* What the user asked of the recorder. Zero means that nothing was said. */
+#pragma once
+
+#include <time.h>
+
+#include "record/target.h"
+
+enum {
+    RECORD_DEFAULT_FREQUENCY = 999
+};
+
+#define FREQUENCY_MAX UINT64_MAX
+
+enum call_graph {
+    CALL_GRAPH_DEFAULT,
+    CALL_GRAPH_UNWOUND,
+    CALL_GRAPH_FRAME_POINTERS,
+    CALL_GRAPH_NONE,
+};
+
+/* One -e, with the --filter and -G that follow it. */
+struct event_request {
+    const char *text;
+    const char *filter;
+};
+
+struct output_options {
+    const char *path; /* "-" is standard output */
+    int compression_level;
+    bool switch_on_request;
+    uint64_t switch_after_bytes, switch_after_ns;
+    uint64_t max_files;
+    bool overwrite; /* keep only the latest records, and write them on request and at the end */
+};
+
+struct record_options {
+    VECTOR(struct event_request) events;
+    struct target target;
+    const char *cgroups; /* names with commas between them, one for each event or one for all */
+    uint64_t frequency, period;
+    uint64_t sample_fields; /* PERF_SAMPLE_* bits, besides those that are always recorded */
+    enum call_graph call_graph;
+    uint64_t stack_copy_size;
+    uint64_t ring_size; /* in bytes, for each CPU */
+    bool has_clock;
+    clockid_t clock;
+    bool no_inherit;
+    bool switch_events;
+    uint64_t delay_ns;
+    struct output_options output;
+    char *const *command_line;
+};
+
+/* "dwarf", "dwarf,SIZE", "fp" or "none". */
+MUST_CHECK struct pmuscope_error *call_graph_parse(const char *text, enum call_graph *mode,
+                                                   uint64_t *stack_copy_size);

@@ -1,0 +1,53 @@
+/* Where a recording's records come from. Embed these structs at the start of your own. */
+#pragma once
+
+#include "base/vector.h"
+#include "perfdata/extension.h"
+#include "perfdata/task_record.h"
+
+struct record_queue;
+
+struct event_ids {
+    uint64_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+/*
+ * Gives records as the kernel would for the plan's attrs, from a thread of its own, through
+ * record/queue.h. The recorder describes tasks that were there before, unwinds and writes.
+ */
+struct record_source {
+    /* Called before the workload is released. With -D, sampling starts only at `enable`. */
+    struct pmuscope_error *(*start)(struct record_source *source, struct record_queue *queue);
+    struct pmuscope_error *(*enable)(struct record_source *source); /* NULL refuses -D */
+    /* Returns once all records are in the queue. The workload is reaped only after this. */
+    struct pmuscope_error *(*stop)(struct record_source *source);
+    void (*destroy)(struct record_source *source);
+
+    const struct event_ids *ids; /* for each event; may be NULL if there is only one */
+    size_t buffer_size;          /* of all its rings, if it has any */
+    uint64_t lost_samples;       /* after `stop`: all that it knows to be lost, or 0 */
+};
+
+struct extension_sink {
+    void *context;
+    struct pmuscope_error *(*write)(void *context, enum extension_kind kind, unsigned version,
+                                    const void *payload, size_t size);
+};
+
+/*
+ * Adds our own records beside the samples. Stamp them with sample_clock_now. Each must make sense
+ * without earlier ones, since the output may switch files or drop its oldest part.
+ */
+struct side_source {
+    /*
+     * Called on the writing thread about every 100 ms, before the samples up to now are written,
+     * and a last time after sampling has stopped. What must be read more often needs a thread.
+     */
+    struct pmuscope_error *(*poll)(struct side_source *source, const struct extension_sink *sink,
+                                   bool is_last);
+    /* May be NULL. Hears of the target's mappings, forks and exits ahead of `poll`. */
+    void (*notice_task)(struct side_source *source, const struct task_record *record);
+    void (*destroy)(struct side_source *source);
+};
