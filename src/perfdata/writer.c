@@ -9,6 +9,7 @@ enum {
     /* Even incompressible bytes of this size fit in one record. */
     FRAME_INPUT_SIZE = 63 << 10,
     COMPRESSION_ZSTD = 1,
+    BUILD_ID_RECORD_PATH_OFFSET = 36,
 };
 
 struct writer {
@@ -237,21 +238,10 @@ static void count_sample(struct writer *writer, const struct record *record)
     writer->last_sample_time = MAX(writer->last_sample_time, stamp.time);
 }
 
-struct pmuscope_error *writer_add(struct writer *writer, const struct record *record)
+/* The table has one id for a path. A mapping of a later build carries its own. */
+static struct pmuscope_error *add_build_id(struct writer *writer, const struct record *record)
 {
-    if (record->type == PERF_RECORD_SAMPLE)
-        count_sample(writer, record);
-    bool compress = writer->compressor && record->size <= FRAME_INPUT_SIZE;
-    if (writer->frame.count + record->size > FRAME_INPUT_SIZE)
-        TRY(compress_frame(writer));
-    buffer_add(compress ? &writer->frame : &writer->pending, record, record->size);
-    return NULL;
-}
-
-struct pmuscope_error *writer_add_build_id(struct writer *writer, const char *path, bool in_kernel,
-                                           const struct build_id *id)
-{
-    /* The table has one id for a path. A mapping of a later build carries its own. */
+    const char *path = (const char *)record + BUILD_ID_RECORD_PATH_OFFSET;
     uint32_t index;
     size_t known = writer->paths_with_build_id.values.count;
     TRY(intern(&writer->paths_with_build_id, path, strlen(path), &index));
@@ -259,9 +249,22 @@ struct pmuscope_error *writer_add_build_id(struct writer *writer, const char *pa
         return NULL;
     if (!known)
         feature_begin(&writer->own_features, FEATURE_BUILD_ID);
-    buffer_add_build_id(&writer->own_features.bodies[FEATURE_BUILD_ID], path, in_kernel, id);
+    buffer_add(&writer->own_features.bodies[FEATURE_BUILD_ID], record, record->size);
     if (writer->options.is_pipe)
-        buffer_add_build_id(&writer->pending, path, in_kernel, id);
+        buffer_add(&writer->pending, record, record->size);
+    return NULL;
+}
+
+struct pmuscope_error *writer_add(struct writer *writer, const struct record *record)
+{
+    if (record->type == RECORD_BUILD_ID)
+        return add_build_id(writer, record);
+    if (record->type == PERF_RECORD_SAMPLE)
+        count_sample(writer, record);
+    bool compress = writer->compressor && record->size <= FRAME_INPUT_SIZE;
+    if (writer->frame.count + record->size > FRAME_INPUT_SIZE)
+        TRY(compress_frame(writer));
+    buffer_add(compress ? &writer->frame : &writer->pending, record, record->size);
     return NULL;
 }
 

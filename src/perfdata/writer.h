@@ -26,10 +26,8 @@ MUST_CHECK struct pmuscope_error *writer_create(const struct writer_options *opt
 void writer_destroy(struct writer *writer);
 DEFINE_CLEANUP(writer)
 
-/* These only buffer. */
+/* Only buffers. A BUILD_ID record goes into the table of build ids. */
 MUST_CHECK struct pmuscope_error *writer_add(struct writer *writer, const struct record *record);
-MUST_CHECK struct pmuscope_error *writer_add_build_id(struct writer *writer, const char *path,
-                                                      bool in_kernel, const struct build_id *id);
 
 /* Ends a round and writes what is buffered. After an error the file is as the last commit left it.
  */
