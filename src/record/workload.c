@@ -58,7 +58,7 @@ void workload_destroy(struct workload *workload)
 {
     if (!workload)
         return;
-    if (workload->control_fd >= 0) {
+    if (workload_is_held(workload)) {
         workload_signal(workload, SIGKILL);
         workload_wait(workload);
     }
@@ -87,13 +87,14 @@ struct pmuscope_error *workload_release(struct workload *workload)
     int code;
     if (TEMP_FAILURE_RETRY(recv(control_fd, &code, sizeof(code), 0)) != sizeof(code))
         return NULL;
+    workload->exec_failed = true;
     return explain_failed_exec(workload->name, code);
 }
 
-bool workload_has_ended(const struct workload *workload)
+bool workload_peek_ended(const struct workload *workload)
 {
     siginfo_t info = {0};
-    if (workload->reaped ||
+    if (workload->ended ||
         waitid(P_PID, (id_t)workload->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
         return true;
     return info.si_pid && info.si_code != CLD_TRAPPED;
@@ -101,14 +102,21 @@ bool workload_has_ended(const struct workload *workload)
 
 void workload_wait(struct workload *workload)
 {
-    if (!workload->reaped)
-        TEMP_FAILURE_RETRY(wait4(workload->pid, &workload->wait_status, 0, &workload->usage));
-    workload->reaped = true;
+    if (!workload->ended)
+        TEMP_FAILURE_RETRY(waitpid(workload->pid, &workload->wait_status, 0));
+    workload->ended = true;
+}
+
+bool workload_has_ended(struct workload *workload)
+{
+    if (workload_peek_ended(workload))
+        workload_wait(workload);
+    return workload->ended;
 }
 
 void workload_signal(const struct workload *workload, int signal)
 {
-    if (!workload->reaped)
+    if (!workload->ended)
         kill(workload->pid, signal);
 }
 

@@ -1,7 +1,6 @@
 /* A command that is started and then held before its exec, so that events can be opened on it. */
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -11,9 +10,8 @@ struct workload {
     const char *name;
     int exit_fd;    /* readable once it has ended; -1 before Linux 5.3, so poll with a timeout */
     int control_fd; /* -1 once released */
-    bool reaped;
+    bool exec_failed, ended;
     int wait_status;
-    struct rusage usage;
 };
 
 struct workload_options {
@@ -31,12 +29,18 @@ MUST_CHECK struct pmuscope_error *workload_create(const struct workload_options 
 void workload_destroy(struct workload *workload);
 DEFINE_CLEANUP(workload)
 
+static inline bool workload_is_held(const struct workload *workload)
+{
+    return workload->control_fd >= 0;
+}
+
 /* Returns once the exec has succeeded or failed. */
 MUST_CHECK struct pmuscope_error *workload_release(struct workload *workload);
 
 /* Neither waits nor reaps, and leaves a tracer's stops to the tracer. */
-bool workload_has_ended(const struct workload *workload);
-/* Reaps it, which fills in its status and usage. */
+bool workload_peek_ended(const struct workload *workload);
+/* Reaps it if it has ended, without waiting. */
+bool workload_has_ended(struct workload *workload);
 void workload_wait(struct workload *workload);
 
 /* Does nothing once it has ended. */
