@@ -44,6 +44,8 @@ struct pmuscope_error *binaries_create(const struct binaries_options *options, s
     TRY(own_text(set, &set->options.recording));
     TRY(check_options(&set->options));
     TRY(store_init(&set->store));
+    if (set->options.recording)
+        TRY(archive_open(set->options.recording, notes, &set->archive));
     *binaries = TAKE(set);
     return NULL;
 }
@@ -67,6 +69,7 @@ void binaries_destroy(struct binaries *binaries)
     hash_map_free(&binaries->opened_by_id);
     intern_table_free(&binaries->paths);
     store_free(&binaries->store);
+    archive_destroy(binaries->archive);
     arena_free(&binaries->arena);
     free(binaries);
 }

@@ -240,6 +240,16 @@ static struct debug_info *debug_info_of(struct binary *binary)
     return binary->debug_info;
 }
 
+static bool debug_address(struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    if (!binary_link_address(binary, offset, address))
+        return false;
+    if (binary->kind == BINARY_MODULE)
+        return module_file_address(binary, *address, address);
+    /* A list of symbols has the addresses of some boot, which are not those of vmlinux. */
+    return binary->kind != BINARY_KERNEL || binary_functions(binary) == &binary->functions.own;
+}
+
 size_t binary_source_frames(struct binary *binary, uint64_t offset, struct source_frame *frames,
                             size_t capacity)
 {
@@ -250,8 +260,7 @@ size_t binary_source_frames(struct binary *binary, uint64_t offset, struct sourc
                jit_code_source(binary_jit_code(binary), function, address, frames);
     }
     struct debug_info *info = debug_info_of(binary);
-    if (!info || !binary_link_address(binary, offset, &address) ||
-        (binary->kind == BINARY_MODULE && !module_file_address(binary, address, &address)))
+    if (!info || !debug_address(binary, offset, &address))
         return 0;
     size_t count = debug_info_frames(info, address, frames, capacity);
     if (count && !frames[count - 1].function)

@@ -88,7 +88,10 @@ static void search_for_kernel(struct search *search)
         if (search->refusal)
             notes_add(set->notes, "--vmlinux is not used: %s", search->refusal);
     }
-    if (!search->expected.build_id.size || set->options.kallsyms)
+    if (set->options.kallsyms)
+        return;
+    search_archive(search, ARCHIVE_ELF);
+    if (!search->expected.build_id.size)
         return;
     search_by_build_id(search, ".debug");
     const char *release = binaries_os_release(set);
@@ -120,6 +123,8 @@ struct elf_file *find_binary_file(struct binary *binary)
     struct search search = {.binary = binary,
                             .expected = binary_expectation(binary),
                             .judge = binary_is_in_kernel(binary) ? judge_kernel : judge_build};
+    if (binary->kind != BINARY_KERNEL)
+        search_archive(&search, ARCHIVE_ELF);
     if (binary->kind == BINARY_FILE)
         search_for_file(&search);
     else if (binary->kind == BINARY_VDSO)

@@ -77,6 +77,7 @@ struct elf_file *find_debug_file(struct binary *binary)
     CLEANUP(search_free)
     struct search search = {
         .binary = binary, .expected.build_id = file->build_id, .judge = judge_debug_file};
+    search_archive(&search, ARCHIVE_DEBUG);
     search_by_build_id(&search, ".debug");
     AUTO_FREE char *path = binary_disk_path(binary);
     if (path && path[0] == '/')
@@ -117,6 +118,7 @@ struct elf_file *find_shared_debug_file(struct binary *binary)
     struct search search = {.binary = binary,
                             .expected.build_id = build_id_from_bytes(link.at, link.left),
                             .judge = judge_by_build_id};
+    search_archive(&search, ARCHIVE_SHARED_DEBUG);
     if (name[0] == '/')
         search_roots(&search, "%s", name);
     else

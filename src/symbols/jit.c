@@ -46,6 +46,8 @@ static struct pmuscope_error *open_source(struct binary *file, struct blob **blo
 {
     struct binaries *set = file->set;
     struct expectation expected = binary_expectation(file);
+    if ((*blob = binary_archived(file, ARCHIVE_JIT)))
+        return NULL;
     if (expected.stamp.size && !expected.unknowable &&
         (*blob = store_get(&set->store, store_key_of_stamp(STORE_JIT, &expected.stamp))))
         return NULL;

@@ -137,7 +137,8 @@ const struct symbol_table *kallsyms_module(const struct kallsyms *kallsyms, cons
     return &kallsyms->modules.items[index];
 }
 
-struct pmuscope_error *kallsyms_format(const struct symbol_table *table, struct blob **text)
+struct pmuscope_error *kallsyms_format(const struct symbol_table *table, uint64_t bias,
+                                       struct blob **text)
 {
     size_t size = 0;
     VECTOR_FOR_EACH(symbol, &table->symbols)
@@ -146,7 +147,7 @@ struct pmuscope_error *kallsyms_format(const struct symbol_table *table, struct 
     char *next = (char *)(*text)->bytes;
     VECTOR_FOR_EACH(symbol, &table->symbols) {
         for (int digit = ADDRESS_DIGITS - 1; digit >= 0; digit--)
-            *next++ = "0123456789abcdef"[symbol->start >> 4 * digit & 0xf];
+            *next++ = "0123456789abcdef"[(symbol->start + bias) >> 4 * digit & 0xf];
         *next++ = ' ';
         *next++ = type_of_traits(symbol->traits);
         *next++ = ' ';

@@ -24,6 +24,6 @@ DEFINE_CLEANUP(kallsyms)
 /* By a name in brackets, or NULL. */
 const struct symbol_table *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
 
-/* One table as text, which reads back as the `kernel` table. */
-MUST_CHECK struct pmuscope_error *kallsyms_format(const struct symbol_table *table,
+/* One table as text, moved by `bias`. It reads back as the `kernel` table. */
+MUST_CHECK struct pmuscope_error *kallsyms_format(const struct symbol_table *table, uint64_t bias,
                                                   struct blob **text);

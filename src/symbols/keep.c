@@ -162,7 +162,7 @@ static struct pmuscope_error *keep_kernel_symbols(struct binary *binary, const s
     if (!table || !table->symbols.count)
         return NULL;
     CLEANUP(blob_cleanup) struct blob *text = NULL;
-    TRY(kallsyms_format(table, &text));
+    TRY(kallsyms_format(table, 0, &text));
     return store_put(&binary->set->store, key, blob_cursor(text));
 }
 

@@ -23,6 +23,15 @@ static const struct kallsyms *load_list(struct binary *binary, char *path)
     return binary->kallsyms;
 }
 
+static bool use_archived_list(struct binary *binary)
+{
+    CLEANUP(blob_cleanup) struct blob *text = binary_archived(binary, ARCHIVE_KALLSYMS);
+    kallsyms_destroy(TAKE(binary->kallsyms));
+    return text &&
+           succeeded(kallsyms_parse((char *)TAKE(text->bytes), text->size, &binary->kallsyms)) &&
+           use_table(binary, &binary->kallsyms->kernel, 0);
+}
+
 static char *stored_list_path(const struct binary *binary, const struct build_id *id)
 {
     return id->size ? store_path(&binary->set->store, store_key_of_id(STORE_KALLSYMS, id)) : NULL;
@@ -102,7 +111,7 @@ static void explain_no_kernel(struct binary *kernel)
 
 void kernel_load_symbols(struct binary *kernel)
 {
-    if (use_vmlinux(kernel) || use_given_list(kernel))
+    if (use_vmlinux(kernel) || use_given_list(kernel) || use_archived_list(kernel))
         return;
     struct build_id id = kernel_expected_id(kernel);
     if (use_kernel_list(kernel, load_list(kernel, stored_list_path(kernel, &id)), MOVE_TO_ANCHOR) ||
@@ -186,6 +195,8 @@ static bool use_module_file(struct binary *module)
 
 void module_load_symbols(struct binary *module)
 {
+    if (use_archived_list(module))
+        return;
     struct binary *kernel = kernel_of(module);
     struct build_id id = binary_expectation(module).build_id;
     const struct kallsyms *stored = load_list(module, stored_list_path(module, &id));

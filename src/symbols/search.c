@@ -96,6 +96,15 @@ void search_roots(struct search *search, const char *format, ...)
                                         binary_latest_mapping(search->binary).pid, path));
 }
 
+void search_archive(struct search *search, enum archive_role role)
+{
+    if (search->found)
+        return;
+    search->trying_copies = true;
+    search_blob(search, binary_archived(search->binary, role), "the archive's copy");
+    search->trying_copies = false;
+}
+
 void search_by_build_id(struct search *search, const char *suffix)
 {
     AUTO_FREE char *path = build_id_path(DEBUG_ROOT, &search->expected.build_id, suffix);

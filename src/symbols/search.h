@@ -23,6 +23,7 @@ void search_blob(struct search *search, struct blob *blob, const char *name);
 void search_path(struct search *search, char *path);
 /* Under --symfs, the process's own root while recording, and this machine's root. */
 PRINTF_LIKE(2, 3) void search_roots(struct search *search, const char *format, ...);
+void search_archive(struct search *search, enum archive_role role);
 void search_by_build_id(struct search *search, const char *suffix);
 void search_debuginfod(struct search *search, enum debuginfod_file file);
 

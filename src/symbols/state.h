@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "symbols/binaries.h"
+#include "symbols/archive.h"
 #include "symbols/debug_info.h"
 #include "symbols/identity.h"
 #include "symbols/jit_code.h"

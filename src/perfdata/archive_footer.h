@@ -1,0 +1,36 @@
+/* An archive is a recording, then the files that name its addresses, their index, and this. */
+#pragma once
+
+#include "base/cursor.h"
+
+#define ARCHIVE_MAGIC "PMUSARCH"
+
+enum {
+    ARCHIVE_VERSION = 1
+};
+
+/* Every version keeps these fields where they are, counted from the end. */
+struct archive_footer {
+    uint64_t recording_size;
+    uint64_t index_offset;
+    uint64_t version;
+    char magic[8];
+};
+
+/* False if the file is not an archive. */
+static inline bool archive_footer_parse(struct cursor file, struct archive_footer *footer)
+{
+    if (file.left < sizeof(*footer))
+        return false;
+    size_t at = file.left - sizeof(*footer);
+    memcpy(footer, file.at + at, sizeof(*footer));
+    return memcmp(footer->magic, ARCHIVE_MAGIC, sizeof(footer->magic)) == 0 &&
+           footer->recording_size <= footer->index_offset && footer->index_offset <= at;
+}
+
+/* How much of a file, archive or not, is the recording. */
+static inline size_t archive_recording_size(struct cursor file)
+{
+    struct archive_footer footer;
+    return archive_footer_parse(file, &footer) ? footer.recording_size : file.left;
+}

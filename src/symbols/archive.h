@@ -1,0 +1,45 @@
+/*
+ * The files that an archive carries after its recording. They are read in place and never unpacked,
+ * so no name in an archive is ever used as a path.
+ */
+#pragma once
+
+#include "symbols/binaries.h"
+
+struct archive;
+
+enum archive_role {
+    ARCHIVE_ELF = 0,
+    ARCHIVE_DEBUG = 1,
+    ARCHIVE_SHARED_DEBUG = 2,
+    ARCHIVE_KALLSYMS = 3, /* with the addresses that the recording has */
+    ARCHIVE_JIT = 4,
+};
+
+/* An index entry. The binary's key and a NUL follow. The bytes are one zstd frame. */
+struct archive_entry {
+    uint64_t offset, size;
+};
+
+/* For the caller to free. */
+char *archive_key(const struct binary *binary, enum archive_role role);
+
+/* Gives NULL if the file is not an archive. */
+MUST_CHECK struct pmuscope_error *archive_open(const char *path, struct notes *notes,
+                                               struct archive **archive);
+MUST_CHECK struct pmuscope_error *archive_from_blob(struct blob *blob, struct notes *notes,
+                                                    struct archive **archive);
+void archive_destroy(struct archive *archive);
+DEFINE_CLEANUP(archive)
+
+/* A new blob, or NULL. `archive` may be NULL. */
+struct blob *archive_get(const struct archive *archive, const char *key);
+struct blob *binary_archived(const struct binary *binary, enum archive_role role);
+
+struct archive_summary {
+    size_t named, unnamed; /* binaries that were hit */
+};
+
+/* Appends what the binaries that were hit need to `fd`, which holds the recording so far. */
+MUST_CHECK struct pmuscope_error *archive_append(struct binaries *binaries, int fd,
+                                                 const char *name, struct archive_summary *summary);
