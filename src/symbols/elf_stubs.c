@@ -151,7 +151,7 @@ static const char *target_of(const struct elf_file *file, const struct elf_secti
         return elf_string_at(elf_linked_section(file, symbols),
                              elf_symbol_at(file, symbols, index).st_name);
     uint64_t address = (uint64_t)relocation->r_addend;
-    const struct symbol *resolver = symbol_table_find(table, address, SYMBOL_CODE);
+    const struct symbol *resolver = symbol_table_find(table, address, SYMBOL_INDIRECT);
     return resolver && resolver->start == address ? resolver->linkage_name : "";
 }
 

@@ -71,6 +71,8 @@ struct pmuscope_error *elf_symbols_add(struct symbol_table *table, const struct 
             continue;
         uint64_t start = start_of(file, &symbol, home), size = symbol.st_size;
         uint32_t traits = wanted | binding_traits(&symbol);
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+            traits |= SYMBOL_INDIRECT;
         if (!size) {
             /* Without this bound, _init would take the samples of the stubs that follow it. */
             if (start - home->sh_addr >= home->sh_size)

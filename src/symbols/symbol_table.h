@@ -11,6 +11,7 @@ enum symbol_trait {
     SYMBOL_GLOBAL = 1 << 2,
     SYMBOL_WEAK = 1 << 3,
     SYMBOL_UNSIZED = 1 << 4, /* it reaches the next symbol, and its size is only a bound */
+    SYMBOL_INDIRECT = 1 << 5, /* its code chooses the function that the name stands for */
 };
 
 struct symbol_table {
