@@ -24,6 +24,7 @@ library_deps = [
   dependency('libzstd'),
   dependency('liblzma'),
   dependency('zlib'),
+  dependency('libdeflate'),
   dependency('jansson'),
   dependency('libtraceevent', include_type: 'system'),
   cc.find_library('iberty'),

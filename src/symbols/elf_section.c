@@ -1,7 +1,7 @@
 /* What is inside the sections of an ELF file. */
 #include <endian.h>
+#include <libdeflate.h>
 #include <stdatomic.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/text.h"
@@ -52,9 +52,18 @@ uint64_t elf_section_size(const struct elf_file *file, const struct elf_section 
     return packing_of(file, section).size;
 }
 
+static bool inflate(struct cursor packed, void *into, size_t size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool whole = inflater && libdeflate_zlib_decompress(inflater, packed.at, packed.left, into,
+                                                        size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return whole;
+}
+
 static bool unpack(const struct packing *packing, void *into)
 {
-    uLongf size = packing->size;
+    size_t size = packing->size;
     switch (packing->compression) {
     case COMPRESSION_NONE:
         if (size != packing->bytes.left)
@@ -63,8 +72,7 @@ static bool unpack(const struct packing *packing, void *into)
             memcpy(into, packing->bytes.at, size);
         return true;
     case COMPRESSION_ZLIB:
-        return uncompress(into, &size, packing->bytes.at, packing->bytes.left) == Z_OK &&
-               size == packing->size;
+        return inflate(packing->bytes, into, size);
     case COMPRESSION_ZSTD:
         return ZSTD_decompress(into, size, packing->bytes.at, packing->bytes.left) == size;
     default:

@@ -1,5 +1,5 @@
 /* Where a binary's separate debug information may be. */
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/text.h"
 #include "symbols/search.h"
@@ -37,7 +37,9 @@ static const char *judge_debug_file(struct search *search, const struct elf_file
     struct debug_link link = debug_link_of(stripped);
     if (!link.name)
         return "";
-    return link.checksum == crc32_z(0, file->bytes, file->size) ? NULL : "its checksum is another";
+    return link.checksum == libdeflate_crc32(0, file->bytes, file->size)
+               ? NULL
+               : "its checksum is another";
 }
 
 static void search_by_path(struct search *search, const char *path)

@@ -10,7 +10,7 @@ enum symbol_trait {
     SYMBOL_DATA = 1 << 1,
     SYMBOL_GLOBAL = 1 << 2,
     SYMBOL_WEAK = 1 << 3,
-    SYMBOL_UNSIZED = 1 << 4, /* it reaches the next symbol, and its size is only a bound */
+    SYMBOL_UNSIZED = 1 << 4,  /* it reaches the next symbol, and its size is only a bound */
     SYMBOL_INDIRECT = 1 << 5, /* its code chooses the function that the name stands for */
 };
 
