@@ -61,6 +61,7 @@ void binaries_destroy(struct binaries *binaries)
         VECTOR_FREE(&(*facts)->binaries);
         VECTOR_FREE(&(*facts)->listed_ids);
         VECTOR_FREE(&(*facts)->identities);
+        embedded_file_destroy((*facts)->embedded);
     }
     VECTOR_FREE(&binaries->all);
     VECTOR_FREE(&binaries->facts);

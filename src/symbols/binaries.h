@@ -42,6 +42,14 @@ binaries_expect_build_id(struct binaries *binaries, const char *path, const stru
 MUST_CHECK struct pmuscope_error *binaries_apply_extension(struct binaries *binaries,
                                                            const struct extension *extension);
 
+/* The features in which simpleperf lists the symbols that were hit. */
+enum {
+    SIMPLEPERF_FILES = 128,
+    SIMPLEPERF_FILES_2 = 132,
+};
+MUST_CHECK struct pmuscope_error *
+binaries_apply_simpleperf(struct binaries *binaries, unsigned feature, struct cursor section);
+
 /* For a TASK_MAP or TASK_KERNEL_SYMBOL record. Opens nothing, and always gives a binary. */
 MUST_CHECK struct pmuscope_error *
 binaries_map(struct binaries *binaries, const struct task_record *record, struct mapping *mapping);

@@ -140,8 +140,10 @@ void binary_load_elf_symbols(struct binary *binary, struct symbol_table *table,
 static void load_file_functions(struct binary *binary)
 {
     const struct elf_file *file = binary_elf(binary);
-    if (!file)
+    if (!file) {
+        binary_use_embedded_symbols(binary);
         return;
+    }
     struct symbol_table *table = &binary->functions.own;
     binary_load_elf_symbols(binary, table, SYMBOL_CODE);
     notes_add_error(binary->set->notes, elf_stubs_add(&binary->stubs, file, table));
@@ -179,17 +181,17 @@ const struct symbol_table *binary_functions(struct binary *binary)
 
 bool binary_link_address(struct binary *binary, uint64_t offset, uint64_t *address)
 {
-    if (binary_is_in_kernel(binary)) {
-        binary_functions(binary);
-        *address = offset - binary->bias;
-        return binary->placed;
-    }
+
     if (binary->kind == BINARY_JIT) {
         binary_jit_function(binary, offset, address);
         return true;
     }
-    const struct elf_file *file = binary_elf(binary);
-    return file && elf_file_link_address(file, offset, address);
+    const struct elf_file *file = binary_is_in_kernel(binary) ? NULL : binary_elf(binary);
+    if (file)
+        return elf_file_link_address(file, offset, address);
+    binary_functions(binary);
+    *address = offset - binary->bias;
+    return binary->placed;
 }
 
 const struct symbol *binary_find_function(struct binary *binary, uint64_t offset)

@@ -9,8 +9,8 @@
 #define INODE_MASK ((UINT64_C(1) << 48) - 1)
 #define MAX_BUILDS_OF_A_PATH 256
 
-static struct pmuscope_error *facts_of_listed_path(struct binaries *set, const char *path,
-                                                   struct path_facts **facts)
+struct pmuscope_error *binaries_listed_facts_locked(struct binaries *set, const char *path,
+                                                    struct path_facts **facts)
 {
     if (text_starts_with(path, "[kernel.kallsyms") ||
         text_starts_with(text_base_name(path), "vmlinux"))
@@ -29,7 +29,7 @@ struct pmuscope_error *binaries_expect_build_id(struct binaries *binaries, const
         return NULL;
     HOLD_LOCK(&binaries->lock);
     struct path_facts *facts;
-    TRY(facts_of_listed_path(binaries, path, &facts));
+    TRY(binaries_listed_facts_locked(binaries, path, &facts));
     VECTOR_FOR_EACH(listed, &facts->listed_ids)
         if (build_id_equal(listed, id))
             return NULL;
@@ -52,7 +52,7 @@ static struct pmuscope_error *add_identity(struct binaries *set, const struct id
         return NULL;
     HOLD_LOCK(&set->lock);
     struct path_facts *facts;
-    TRY(facts_of_listed_path(set, path, &facts));
+    TRY(binaries_listed_facts_locked(set, path, &facts));
     return VECTOR_PUSH(&facts->identities, *identity);
 }
 

@@ -111,7 +111,8 @@ static void explain_no_kernel(struct binary *kernel)
 
 void kernel_load_symbols(struct binary *kernel)
 {
-    if (use_vmlinux(kernel) || use_given_list(kernel) || use_archived_list(kernel))
+    if (use_vmlinux(kernel) || use_given_list(kernel) || use_archived_list(kernel) ||
+        binary_use_embedded_symbols(kernel))
         return;
     struct build_id id = kernel_expected_id(kernel);
     if (use_kernel_list(kernel, load_list(kernel, stored_list_path(kernel, &id)), MOVE_TO_ANCHOR) ||
@@ -195,7 +196,7 @@ static bool use_module_file(struct binary *module)
 
 void module_load_symbols(struct binary *module)
 {
-    if (use_archived_list(module))
+    if (use_archived_list(module) || binary_use_embedded_symbols(module))
         return;
     struct binary *kernel = kernel_of(module);
     struct build_id id = binary_expectation(module).build_id;

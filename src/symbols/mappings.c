@@ -21,6 +21,7 @@ static struct process_mapping mapping_of(const struct binaries *set,
     return (struct process_mapping){.pid = record->pid,
                                     .start = record->start,
                                     .end = record->start + MIN(record->size, ~record->start),
+                                    .file_offset = record->file_offset,
                                     .seen_at = set->options.live ? now_ns(CLOCK_REALTIME) : 0};
 }
 

@@ -17,11 +17,12 @@ struct path_facts {
     VECTOR(struct binary *) binaries; /* oldest first */
     VECTOR(struct build_id) listed_ids;
     VECTOR(struct identity) identities;
+    struct embedded_file *embedded;
 };
 
 struct process_mapping {
     uint32_t pid;
-    uint64_t start, end;
+    uint64_t start, end, file_offset;
     uint64_t seen_at; /* ns since 1970; only while recording */
 };
 
@@ -68,8 +69,8 @@ struct binary {
     struct lazy_table functions, objects;
     struct lazy_table file_functions; /* a module's, when `functions` came from the kernel */
     struct symbol_table stubs;
-    bool placed;               /* kernel kinds: `bias` is known; set with `functions` */
-    uint64_t bias;             /* run-time address - link address */
+    bool placed;   /* `bias` serves in place of a file's segments; set with `functions` */
+    uint64_t bias; /* offset - link address */
     struct kallsyms *kallsyms; /* a saved list that its symbols came from */
     struct once debug_info_loaded;
     struct debug_info *debug_info;
@@ -143,6 +144,9 @@ PRINTF_LIKE(2, 3) void binary_note_unnamed(struct binary *binary, const char *fo
 struct process_mapping binary_latest_mapping(struct binary *binary);
 
 /* identity.c */
+/* For a path as tables have it, which for the kernel and modules is not as mappings have it. */
+MUST_CHECK struct pmuscope_error *
+binaries_listed_facts_locked(struct binaries *set, const char *path, struct path_facts **facts);
 struct expectation binary_expectation(struct binary *binary);
 /* Why the file is not the one expected, or NULL if it is. A copy has another inode and time. */
 const char *binary_mismatch(struct binary *binary, const struct expectation *expected,
@@ -164,6 +168,11 @@ void kernel_load_symbols(struct binary *kernel);
 void module_load_symbols(struct binary *module);
 /* The address that the debug information in a module's file uses. */
 bool module_file_address(struct binary *module, uint64_t link_address, uint64_t *address);
+
+/* simpleperf.c */
+bool binary_has_embedded_symbols(struct binary *binary);
+bool binary_use_embedded_symbols(struct binary *binary);
+void embedded_file_destroy(struct embedded_file *file);
 
 /* jit.c */
 const struct jit_code *binary_jit_code(struct binary *binary);

@@ -1,0 +1,187 @@
+/* The symbols that Android's simpleperf puts in its recordings: those that were hit, by file. */
+#include "symbols/state.h"
+
+enum file_type {
+    FILE_KERNEL = 0,
+    FILE_MODULE = 1,
+    FILE_ELF = 2,
+    FILE_DEX = 3,
+    FILE_SYMBOL_MAP = 4,
+};
+
+#define UNSTATED UINT64_MAX
+
+struct embedded_file {
+    char *path;
+    uint64_t type;
+    uint64_t lowest_address;
+    uint64_t lowest_offset; /* where that lies in the file, or in a module's memory */
+    struct symbol_table symbols;
+};
+
+void embedded_file_destroy(struct embedded_file *file)
+{
+    if (file)
+        symbol_table_free(&file->symbols);
+    free(file);
+}
+DEFINE_CLEANUP(embedded_file)
+
+static char *copy_text(struct embedded_file *file, struct cursor text)
+{
+    return arena_copy_text(&file->symbols.names, text.left ? (const char *)text.at : "", text.left);
+}
+
+static struct pmuscope_error *add_symbol(struct embedded_file *file, uint64_t start, uint64_t size,
+                                         struct cursor name)
+{
+    const char *copy = copy_text(file, name);
+    TRY_ALLOC(copy);
+    return symbol_table_add(&file->symbols, start, size, SYMBOL_CODE, copy);
+}
+
+static struct cursor take_text(struct cursor *bytes)
+{
+    const char *text = cursor_text(bytes);
+    return cursor_over(text, strlen(text));
+}
+
+static struct pmuscope_error *parse_plain(struct embedded_file *file, struct cursor bytes)
+{
+    TRY_ALLOC(file->path = copy_text(file, take_text(&bytes)));
+    file->type = cursor_u32(&bytes);
+    file->lowest_address = cursor_u64(&bytes);
+    for (uint32_t count = cursor_u32(&bytes); count && !bytes.overrun; count--) {
+        uint64_t start = cursor_u64(&bytes), size = cursor_u32(&bytes);
+        struct cursor name = take_text(&bytes);
+        if (!bytes.overrun)
+            TRY(add_symbol(file, start, size, name));
+    }
+    file->lowest_offset = bytes.left >= sizeof(uint64_t) ? cursor_u64(&bytes) : UNSTATED;
+    return NULL;
+}
+
+/* The newer form is a protocol buffer that has only numbers and nested bytes. */
+struct field {
+    uint64_t key, number;
+    struct cursor bytes;
+};
+
+#define NUMBER_FIELD(index) ((index) << 3)
+#define BYTES_FIELD(index) ((index) << 3 | 2)
+
+enum {
+    KEY_PATH = BYTES_FIELD(1),
+    KEY_TYPE = NUMBER_FIELD(2),
+    KEY_LOWEST_ADDRESS = NUMBER_FIELD(3),
+    KEY_SYMBOL = BYTES_FIELD(4),
+    KEY_ELF_DETAILS = BYTES_FIELD(6),
+    KEY_MODULE_DETAILS = BYTES_FIELD(7),
+    KEY_DETAILS_OFFSET = NUMBER_FIELD(1),
+    KEY_SYMBOL_START = NUMBER_FIELD(1),
+    KEY_SYMBOL_SIZE = NUMBER_FIELD(2),
+    KEY_SYMBOL_NAME = BYTES_FIELD(3),
+};
+
+static uint64_t take_varint(struct cursor *bytes)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 64; shift += 7) {
+        byte = cursor_u8(bytes);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+    }
+    return value;
+}
+
+static bool next_field(struct cursor *message, struct field *field)
+{
+    field->key = take_varint(message);
+    field->number = take_varint(message);
+    uint64_t form = field->key & 7;
+    field->bytes = cursor_split(message, form == BYTES_FIELD(0) ? field->number : 0);
+    return !message->overrun && (form == NUMBER_FIELD(0) || form == BYTES_FIELD(0));
+}
+
+/* All zero if it is absent, which is how a zero is written. */
+static struct field field_of(struct cursor message, uint64_t key)
+{
+    for (struct field field; next_field(&message, &field);)
+        if (field.key == key)
+            return field;
+    return (struct field){0};
+}
+
+static struct pmuscope_error *parse_message(struct embedded_file *file, struct cursor message)
+{
+    TRY_ALLOC(file->path = copy_text(file, field_of(message, KEY_PATH).bytes));
+    file->type = field_of(message, KEY_TYPE).number;
+    file->lowest_address = field_of(message, KEY_LOWEST_ADDRESS).number;
+    struct field details =
+        field_of(message, file->type == FILE_ELF ? KEY_ELF_DETAILS : KEY_MODULE_DETAILS);
+    file->lowest_offset = field_of(details.bytes, KEY_DETAILS_OFFSET).number;
+    for (struct field field; next_field(&message, &field);)
+        if (field.key == KEY_SYMBOL)
+            TRY(add_symbol(file, field_of(field.bytes, KEY_SYMBOL_START).number,
+                           field_of(field.bytes, KEY_SYMBOL_SIZE).number,
+                           field_of(field.bytes, KEY_SYMBOL_NAME).bytes));
+    return NULL;
+}
+
+static struct pmuscope_error *add_file(struct binaries *set, unsigned feature, struct cursor bytes)
+{
+    CLEANUP(embedded_file_cleanup) struct embedded_file *file = calloc(1, sizeof(*file));
+    TRY_ALLOC(file);
+    TRY(feature == SIMPLEPERF_FILES ? parse_plain(file, bytes) : parse_message(file, bytes));
+    TRY(symbol_table_finish(&file->symbols));
+    HOLD_LOCK(&set->lock);
+    struct path_facts *facts;
+    TRY(binaries_listed_facts_locked(set, file->path, &facts));
+    if (!facts->embedded && file->symbols.symbols.count)
+        facts->embedded = TAKE(file);
+    return NULL;
+}
+
+struct pmuscope_error *binaries_apply_simpleperf(struct binaries *binaries, unsigned feature,
+                                                 struct cursor section)
+{
+    while (section.left) {
+        struct cursor bytes = cursor_split(&section, cursor_u32(&section));
+        if (bytes.left)
+            TRY(add_file(binaries, feature, bytes));
+    }
+    return NULL;
+}
+
+/* Offset - link address. */
+static uint64_t bias_of(const struct binary *binary, const struct embedded_file *file)
+{
+    const struct process_mapping *mapping = &binary->first;
+    uint64_t first_offset = binary->kind == BINARY_FILE ? mapping->file_offset : 0;
+    /* The symbols of generated code have run-time addresses. */
+    if (file->type == FILE_SYMBOL_MAP || strstr(file->path, "_jit_app_cache") ||
+        strstr(file->path, "_jit_zygote_cache"))
+        return first_offset - mapping->start;
+    if (file->type == FILE_MODULE && file->lowest_offset != UNSTATED)
+        return mapping->start + file->lowest_offset - file->lowest_address;
+    if (file->type == FILE_MODULE)
+        return mapping->start - file->lowest_address;
+    if (file->type == FILE_ELF)
+        return (file->lowest_offset == UNSTATED ? first_offset : file->lowest_offset) -
+               file->lowest_address;
+    return 0;
+}
+
+bool binary_has_embedded_symbols(struct binary *binary)
+{
+    HOLD_LOCK(&binary->set->lock);
+    return binary->facts->embedded;
+}
+
+bool binary_use_embedded_symbols(struct binary *binary)
+{
+    if (!binary_has_embedded_symbols(binary))
+        return false;
+    binary->functions.table = &binary->facts->embedded->symbols;
+    binary->bias = bias_of(binary, binary->facts->embedded);
+    return binary->placed = true;
+}
