@@ -18,10 +18,16 @@ enum call_graph {
     CALL_GRAPH_NONE,
 };
 
-/* One -e, with the --filter and -G that follow it. */
+/* One -e, with the --filter that follows it. */
 struct event_request {
     const char *text;
     const char *filter;
+};
+
+struct event_requests {
+    struct event_request *items;
+    size_t count;
+    size_t capacity;
 };
 
 struct output_options {
@@ -33,17 +39,27 @@ struct output_options {
     bool overwrite; /* keep only the latest records, and write them on request and at the end */
 };
 
+static inline bool output_switches_files(const struct output_options *options)
+{
+    return options->switch_on_request || options->switch_after_bytes || options->switch_after_ns;
+}
+
+struct chosen_clock {
+    bool is_given;
+    clockid_t id;
+};
+
 struct record_options {
-    VECTOR(struct event_request) events;
+    struct event_requests events;
     struct target target;
-    const char *cgroups; /* names with commas between them, one for each event or one for all */
+    char *cgroups; /* names with commas between them, one for each event or one for all */
     uint64_t frequency, period;
     uint64_t sample_fields; /* PERF_SAMPLE_* bits, besides those that are always recorded */
     enum call_graph call_graph;
     uint64_t stack_copy_size;
     uint64_t ring_size; /* in bytes, for each CPU */
-    bool has_clock;
-    clockid_t clock;
+    struct chosen_clock clock;
+    bool user_mode_only;
     bool no_inherit;
     bool switch_events;
     uint64_t delay_ns;

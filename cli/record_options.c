@@ -1,0 +1,237 @@
+#include "record_options.h"
+
+#include <ctype.h>
+#include <linux/perf_event.h>
+#include <strings.h>
+#include <zstd.h>
+
+#include "base/text.h"
+
+#define MAX_RING_SIZE (1024 * MIB)
+
+static struct pmuscope_error *add_event(void *field, const char *text)
+{
+    return VECTOR_PUSH((struct event_requests *)field, (struct event_request){.text = text});
+}
+
+static struct pmuscope_error *set_filter(void *field, const char *text)
+{
+    struct event_requests *events = field;
+    if (!events->count)
+        return error_new(EINVAL, "must follow the -e that it applies to");
+    if (VECTOR_LAST(events)->filter)
+        return error_new(EINVAL, "%s has a filter already; join them with &&",
+                         VECTOR_LAST(events)->text);
+    VECTOR_LAST(events)->filter = text;
+    return NULL;
+}
+
+static struct pmuscope_error *add_cgroups(void *field, const char *text)
+{
+    char **names = field;
+    AUTO_FREE char *earlier = TAKE(*names);
+    TRY_ALLOC(*names = earlier ? text_format("%s,%s", earlier, text) : strdup(text));
+    return NULL;
+}
+
+static struct pmuscope_error *set_frequency(void *field, const char *text)
+{
+    if (strcasecmp(text, "max") != 0)
+        return set_positive(field, text);
+    *(uint64_t *)field = FREQUENCY_MAX;
+    return NULL;
+}
+
+static struct pmuscope_error *set_unwound(void *field, const char *text)
+{
+    enum call_graph *mode = field;
+    /* As in perf, -g does not undo a --call-graph. */
+    if (*mode == CALL_GRAPH_DEFAULT)
+        *mode = CALL_GRAPH_UNWOUND;
+    return NULL;
+}
+
+static struct pmuscope_error *set_call_graph(void *field, const char *text)
+{
+    struct record_options *options =
+        (void *)((char *)field - offsetof(struct record_options, call_graph));
+    return call_graph_parse(text, &options->call_graph, &options->stack_copy_size);
+}
+
+#define DEFINE_FIELD_SETTER(name, bits)                               \
+    static struct pmuscope_error *name(void *field, const char *text) \
+    {                                                                 \
+        *(uint64_t *)field |= (bits);                                 \
+        return NULL;                                                  \
+    }
+DEFINE_FIELD_SETTER(add_data_fields, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
+DEFINE_FIELD_SETTER(add_weight_field, PERF_SAMPLE_WEIGHT)
+DEFINE_FIELD_SETTER(add_physical_field, PERF_SAMPLE_PHYS_ADDR)
+DEFINE_FIELD_SETTER(add_raw_field, PERF_SAMPLE_RAW)
+
+static struct pmuscope_error *set_ring_size(void *field, const char *text)
+{
+    uint64_t size, page_size = (uint64_t)getpagesize();
+    TRY(text_parse_size(text, &size));
+    if (size <= MAX_RING_SIZE && isdigit((unsigned char)text[strlen(text) - 1]))
+        size *= page_size;
+    if (!size || size > MAX_RING_SIZE)
+        return error_new(ERANGE, "a ring buffer holds from one page to 1G");
+    uint64_t *rounded = field;
+    for (*rounded = page_size; *rounded < size;)
+        *rounded *= 2;
+    return NULL;
+}
+
+static struct pmuscope_error *set_clock(void *field, const char *text)
+{
+    static const char *const names[] = {"monotonic", "mono", "1", "monotonic_raw", "raw",  "4",
+                                        "realtime",  "real", "0", "boottime",      "boot", "7",
+                                        "tai",       "11",   NULL};
+    static const clockid_t clocks[] = {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME,
+                                       CLOCK_BOOTTIME, CLOCK_TAI};
+    enum {
+        NAMES_PER_CLOCK = 3
+    };
+    if (strncasecmp(text, "clock_", strlen("clock_")) == 0)
+        text += strlen("clock_");
+    size_t index;
+    TRY(option_choose("clock", names, text, &index));
+    *(struct chosen_clock *)field = (struct chosen_clock){true, clocks[index / NAMES_PER_CLOCK]};
+    return NULL;
+}
+
+static struct pmuscope_error *set_compression(void *field, const char *text)
+{
+    uint64_t level = 1;
+    if (text)
+        TRY(text_parse_u64(text, &level));
+    if (level > (uint64_t)ZSTD_maxCLevel())
+        return error_new(ERANGE, "the highest level is %d", ZSTD_maxCLevel());
+    *(int *)field = (int)level;
+    return NULL;
+}
+
+static struct pmuscope_error *set_delay(void *field, const char *text)
+{
+    return text_parse_duration(text, NS_PER_MS, field);
+}
+
+static struct pmuscope_error *set_switch_trigger(struct output_options *output, const char *text)
+{
+    if (strcasecmp(text, "signal") == 0) {
+        output->switch_on_request = true;
+        return NULL;
+    }
+    /* As in perf, m is minutes and M is megabytes. */
+    char unit = text[strlen(text) - 1];
+    uint64_t *amount =
+        strchr("sSmhH", unit) ? &output->switch_after_ns : &output->switch_after_bytes;
+    if (!isalpha((unsigned char)unit) || !isdigit((unsigned char)text[0]))
+        return error_new(EINVAL, "'%s' is not 'signal', a size such as 100M or a time such as 30s",
+                         text);
+    TRY(amount == &output->switch_after_ns ? text_parse_duration(text, NS_PER_SECOND, amount)
+                                           : text_parse_size(text, amount));
+    return *amount ? NULL : error_new(EINVAL, "must be above 0");
+}
+
+static struct pmuscope_error *set_switch_output(void *field, const char *text)
+{
+    AUTO_FREE char *triggers = strdup(text && *text ? text : "signal");
+    TRY_ALLOC(triggers);
+    for (char *rest = triggers, *trigger; (trigger = text_next_piece(&rest, ","));)
+        TRY(set_switch_trigger(field, trigger));
+    return NULL;
+}
+
+static struct pmuscope_error *ignore(void *field, const char *text)
+{
+    return NULL;
+}
+
+#define RECORD_OPTION(letter, name, value, set, field, help) \
+    OPTION(letter, name, value, set, struct record_options, field, help)
+/* For perf's options that ask for what is done anyway, or turn off a cost that is not there. */
+#define PERF_ONLY_OPTION(letter, name) RECORD_OPTION(letter, name, NULL, ignore, events, NULL)
+
+const struct option_spec record_option_table[] = {
+    RECORD_OPTION('e', "event", "EVENTS", add_event, events,
+                  "what to sample (default: cycles, or else cpu-clock)"),
+    RECORD_OPTION(0, "filter", "FILTER", set_filter, events,
+                  "keep only the matching hits of the tracepoints before it"),
+    RECORD_OPTION('F', "freq", "HZ", set_frequency, frequency,
+                  "samples a second, or 'max' (default: 999)"),
+    RECORD_OPTION('c', "count", "N", set_positive, period, "instead, one sample every N events"),
+    RECORD_OPTION('p', "pid", "PIDS", set_id_list, target.pids, "sample running processes"),
+    RECORD_OPTION('t', "tid", "TIDS", set_id_list, target.tids, "sample running threads"),
+    RECORD_OPTION('a', "all-cpus", NULL, set_true, target.all_tasks, "sample the whole machine"),
+    RECORD_OPTION('C', "cpu", "CPUS", set_id_list, target.cpus, "sample these CPUs, as in 0-3,8"),
+    RECORD_OPTION('G', "cgroup", "NAMES", add_cgroups, cgroups,
+                  "sample a cgroup, or one for each event"),
+    RECORD_OPTION('i', "no-inherit", NULL, set_true, no_inherit,
+                  "leave out new threads and child processes"),
+    RECORD_OPTION(0, "all-user", NULL, set_true, user_mode_only, "sample user mode only"),
+    RECORD_OPTION('g', NULL, NULL, set_unwound, call_graph, "complete call stacks (the default)"),
+    RECORD_OPTION(0, "call-graph", "KIND", set_call_graph, call_graph,
+                  "dwarf[,BYTES] for the same, fp for frame pointers, or none"),
+    RECORD_OPTION('d', "data", NULL, add_data_fields, sample_fields, "record data addresses"),
+    RECORD_OPTION('W', "weight", NULL, add_weight_field, sample_fields, "record weights"),
+    RECORD_OPTION(0, "phys-data", NULL, add_physical_field, sample_fields,
+                  "record physical addresses"),
+    RECORD_OPTION('R', "raw-samples", NULL, add_raw_field, sample_fields, "record raw payloads"),
+    RECORD_OPTION(0, "switch-events", NULL, set_true, switch_events, "record context switches"),
+    RECORD_OPTION('k', "clockid", "CLOCK", set_clock, clock,
+                  "stamp samples with monotonic, monotonic_raw, realtime,\nboottime or tai"),
+    RECORD_OPTION('D', "delay", "MS", set_delay, delay_ns, "start sampling after this long"),
+    RECORD_OPTION('m', "mmap-pages", "SIZE", set_ring_size, ring_size,
+                  "each CPU's ring buffer, in pages or as in 16M"),
+    RECORD_OPTION('o', "output", "FILE", set_text, output.path,
+                  "where to write (default: perf.data; - for a pipe)"),
+    RECORD_OPTION('z', "compression-level", "[LEVEL]", set_compression, output.compression_level,
+                  "compress with zstd (default level: 1)"),
+    RECORD_OPTION(0, "switch-output", "[WHEN]", set_switch_output, output,
+                  "start a new file on SIGUSR2 ('signal', the default),\n"
+                  "at a size (100M) or after a time (30s)"),
+    RECORD_OPTION(0, "switch-max-files", "N", set_positive, output.max_files,
+                  "keep only the last N of those files"),
+    RECORD_OPTION(0, "overwrite", NULL, set_true, output.overwrite,
+                  "keep only the latest samples; write them on SIGUSR2\nand at the end"),
+    PERF_ONLY_OPTION('T', "timestamp"),
+    PERF_ONLY_OPTION('B', "no-buildid"),
+    PERF_ONLY_OPTION('N', "no-buildid-cache"),
+    PERF_ONLY_OPTION(0, "sample-cpu"),
+    PERF_ONLY_OPTION(0, "buildid-all"),
+    PERF_ONLY_OPTION(0, "buildid-mmap"),
+    PERF_ONLY_OPTION(0, "no-bpf-event"),
+    PERF_ONLY_OPTION(0, "tail-synthesize"),
+    {0},
+};
+
+struct pmuscope_error *record_options_check(const struct record_options *options, bool has_command)
+{
+    const struct target *target = &options->target;
+    const struct output_options *output = &options->output;
+    if (!has_command && !target_names_tasks(target) && !target_is_system_wide(target) &&
+        !options->cgroups)
+        return error_with_remedy(error_new(EINVAL, "there is nothing to record"),
+                                 "give a command, a process (-p PID) or the whole machine (-a)");
+    if (target_names_tasks(target) && (target->all_tasks || options->cgroups))
+        return error_new(EINVAL, "%s cannot be combined with -p or -t",
+                         target->all_tasks ? "-a" : "-G");
+    if (options->frequency && options->period)
+        return error_new(EINVAL, "-F and -c both set the rate; give one of them");
+    if (output->overwrite && output->switch_after_bytes)
+        return error_new(EINVAL, "with --overwrite no file grows, so none can be switched by size");
+    if (output->max_files && !output->overwrite && !output_switches_files(output))
+        return error_new(EINVAL, "--switch-max-files needs --switch-output or --overwrite");
+    if (!*output->path)
+        return error_new(EINVAL, "-o: the file name is empty");
+    return NULL;
+}
+
+void record_options_free(struct record_options *options)
+{
+    VECTOR_FREE(&options->events);
+    target_free(&options->target);
+    free(options->cgroups);
+}

@@ -1,0 +1,35 @@
+#include "record/choose.h"
+
+#include "record/delivery.h"
+
+static struct pmuscope_error *open_default_event(struct record_setup *setup)
+{
+    CLEANUP(record_plan_free) struct record_plan cycles = record_plan_begin(setup);
+    enum delivery delivery = succeeded(event_list_parse(&cycles.events, "cycles"))
+                                 ? events_try_delivery(&cycles.events)
+                                 : DOES_NOT_OPEN;
+    if (delivery == DELIVERS)
+        return record_plan_open(setup, &cycles);
+
+    CLEANUP(record_plan_free) struct record_plan timer = record_plan_begin(setup);
+    TRY(event_list_parse(&timer.events, "cpu-clock"));
+    TRY(record_plan_open(setup, &timer));
+    notes_add(setup->notes, "sampling cpu-clock, since %s",
+              delivery == DOES_NOT_OPEN ? "this machine offers no cycle counter"
+                                        : "the cycle counter here opens but gives no samples");
+    return NULL;
+}
+
+static struct pmuscope_error *open_requested_events(struct record_setup *setup)
+{
+    CLEANUP(record_plan_free) struct record_plan plan = record_plan_begin(setup);
+    TRY(record_plan_add_requested(setup, &plan));
+    return record_plan_open(setup, &plan);
+}
+
+struct pmuscope_error *record_choose(struct record_setup *setup)
+{
+    if (setup->options->events.count)
+        return open_requested_events(setup);
+    return open_default_event(setup);
+}

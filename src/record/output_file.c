@@ -1,0 +1,95 @@
+#include "record/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/now.h"
+#include "base/text.h"
+
+static struct pmuscope_error *open_stream(const char *path, struct output_file *file)
+{
+    bool is_standard_output = text_equal(path, "-");
+    file->is_pipe = true;
+    TRY_ALLOC(file->path = strdup(is_standard_output ? "standard output" : path));
+    file->fd = is_standard_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (file->fd < 0)
+        return error_from_errno("cannot write to %s", file->path);
+    if (isatty(file->fd))
+        return error_with_remedy(error_new(EINVAL, "a recording cannot be written to a terminal"),
+                                 "pipe it into 'pmuscope report -i -', or name a file with -o");
+    return NULL;
+}
+
+struct pmuscope_error *output_file_open(const char *path, struct output_file *file)
+{
+    struct stat status;
+    if (text_equal(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return open_stream(path, file);
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
+        file->path = realpath(path, NULL);
+    if (!file->path)
+        TRY_ALLOC(file->path = strdup(path));
+    AUTO_FREE char *temporary = text_format("%s.XXXXXX", file->path);
+    TRY_ALLOC(temporary);
+    file->fd = mkostemp(temporary, O_CLOEXEC);
+    if (file->fd < 0)
+        return error_with_remedy(error_from_errno("cannot create %s", path),
+                                 "name another place with -o");
+    file->temporary_path = TAKE(temporary);
+    return NULL;
+}
+
+static struct pmuscope_error *move(const char *from, const char *to)
+{
+    return rename(from, to) < 0 ? error_from_errno("cannot move %s to %s", from, to) : NULL;
+}
+
+struct pmuscope_error *output_file_publish(struct output_file *file)
+{
+    if (!file->temporary_path)
+        return NULL;
+    struct stat status;
+    if (stat(file->path, &status) == 0 && status.st_size > 0) {
+        AUTO_FREE char *old = text_format("%s.old", file->path);
+        TRY_ALLOC(old);
+        TRY(move(file->path, old));
+    }
+    TRY(move(file->temporary_path, file->path));
+    free(TAKE(file->temporary_path));
+    return NULL;
+}
+
+static char *dated_path(const char *path, uint64_t centiseconds)
+{
+    struct tm date;
+    char digits[32];
+    localtime_r(&(time_t){(time_t)(centiseconds / 100)}, &date);
+    strftime(digits, sizeof(digits), "%Y%m%d%H%M%S", &date);
+    return text_format("%s.%s%02u", path, digits, (unsigned)(centiseconds % 100));
+}
+
+struct pmuscope_error *output_file_date(struct output_file *file)
+{
+    for (uint64_t time = now_ns(CLOCK_REALTIME) / (10 * NS_PER_MS);; time++) {
+        AUTO_FREE char *dated = dated_path(file->path, time);
+        TRY_ALLOC(dated);
+        if (access(dated, F_OK) == 0)
+            continue;
+        TRY(move(file->temporary_path ?: file->path, dated));
+        free(TAKE(file->temporary_path));
+        free(file->path);
+        file->path = TAKE(dated);
+        return NULL;
+    }
+}
+
+void output_file_close(struct output_file *file)
+{
+    close_indirect(&file->fd);
+    if (file->temporary_path)
+        unlink(file->temporary_path);
+    free(file->temporary_path);
+    free(file->path);
+    *file = OUTPUT_FILE_CLOSED;
+}
