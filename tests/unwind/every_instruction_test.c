@@ -10,7 +10,7 @@ struct check {
     struct stepped *program;
     struct unwinder *unwinder;
     uint64_t seed;
-    size_t checked, agreed_with_libdw, spliced;
+    size_t checked, agreed_with_libdw, disagreed_with_libdw, spliced;
 };
 
 #ifdef __x86_64__
@@ -68,8 +68,9 @@ static void check_here(struct check *check)
     assert_begins(check, &by_rows, &truth, true);
     if (stepped_libdw_chain(check->program, &by_libdw)) {
         /* libdw stops early where it has lost a register, as in the lazy binder. */
-        assert_begins(check, &by_libdw, &ours, false);
-        check->agreed_with_libdw += by_libdw.count == ours.count;
+        bool agrees = memcmp(by_libdw.frames, ours.frames, by_libdw.count * sizeof(uint64_t)) == 0;
+        check->agreed_with_libdw += agrees && by_libdw.count == ours.count;
+        check->disagreed_with_libdw += !agrees;
     }
     if (check->program->depth > 3)
         check_short_copy(check, sample, &truth);
@@ -114,6 +115,8 @@ static struct check check_program(const char *flags)
     struct check check = step_through(flags, false, SIZE_MAX);
     assert_true(check.checked > 1000);
     assert_true(check.agreed_with_libdw > check.checked / 2);
+    /* libdw follows GCC's stale rule in the last two instructions of realign, which runs twice. */
+    assert_in_range(check.disagreed_with_libdw, 0, 4);
     return check;
 }
 
