@@ -10,6 +10,10 @@
 
 #define EXTENSION_MAGIC "PMUSCOPE"
 
+enum {
+    EXTENSION_FIRST_VERSION = 1
+};
+
 enum extension_kind {
     EXTENSION_NOTE = 1,          /* text: a warning from the recorder that readers should repeat */
     EXTENSION_FACT = 2,          /* key, NUL, value, NUL: something true of the whole recording */
@@ -18,7 +22,7 @@ enum extension_kind {
     EXTENSION_MARKERS = 5,
     EXTENSION_GPU = 6,
     EXTENSION_FEATURE = 7, /* u64 feature, bytes: a copy that survives a killed recorder */
-    EXTENSION_END = 8,     /* the recorder finished a pipe */
+    EXTENSION_END = 8,     /* the last record of a finished recording */
 };
 
 struct extension_header {

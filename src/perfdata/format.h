@@ -50,6 +50,11 @@ enum record_type {
     RECORD_COMPRESSED = 81,
     RECORD_FINISHED_INIT = 82,
     RECORD_COMPRESSED2 = 83,
+    RECORD_LAST_TOOL_TYPE = 87,
+    RECORD_FIRST_SIMPLEPERF_TYPE = 32769,
+    RECORD_SIMPLEPERF_EVENT_ID = 32774,
+    RECORD_SIMPLEPERF_TRACING_DATA = 32777,
+    RECORD_LAST_SIMPLEPERF_TYPE = 32778,
 };
 
 enum feature {
@@ -83,6 +88,7 @@ enum feature {
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define BRANCH_SAMPLE_COUNTERS (UINT64_C(1) << 19)
 #define MISC_BUILD_ID_HAS_SIZE (1U << 15)
+#define MISC_LOST_SAMPLES_FILTERED (1U << 15)
 
 /* The last entry of a call chain that does not reach the thread's entry. */
 #define CHAIN_CUT UINT64_C(0)

@@ -1,0 +1,325 @@
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "perfdata/container.h"
+#include "perfdata/decompressor.h"
+#include "perfdata/extension.h"
+#include "perfdata/framing.h"
+#include "perfdata/metadata.h"
+
+#define ATTACHED_FORMATS_MAX_SIZE (64 * MIB)
+#define PREAMBLE_MAX_SIZE (16 * MIB)
+
+/* The files of a directory take turns of this many records, the one furthest behind first. */
+enum {
+    RECORDS_PER_TURN = 256,
+    PREFETCH_DISTANCE = 1024
+};
+
+struct stream {
+    struct window *window;
+    struct decompressor decompressor;
+    uint64_t latest_time;
+    bool ended;
+};
+
+struct reader {
+    char *name;
+    struct notes *notes;
+    struct recording recording;
+    struct blocks blocks;
+    struct container container;
+    VECTOR(struct stream) streams;
+    struct stream *stream; /* NULL at the end */
+    unsigned turn_left;
+
+    /* Records that were read ahead to learn the metadata. */
+    VECTOR(const struct record *) preamble;
+    size_t preamble_given;
+    bool in_preamble;
+
+    struct framing_damage damage;
+    uint64_t malformed, unknown, trace_bytes;
+    uint64_t lost_in_rings, lost_by_events;
+    bool saw_end;
+};
+
+static void choose_stream(struct reader *reader)
+{
+    reader->stream = NULL;
+    reader->turn_left = RECORDS_PER_TURN;
+    VECTOR_FOR_EACH(stream, &reader->streams)
+        if (!stream->ended &&
+            (!reader->stream || stream->latest_time < reader->stream->latest_time))
+            reader->stream = stream;
+}
+
+static void take_turns(struct reader *reader, const struct record *record)
+{
+    struct record_stamp stamp;
+    if (record->type == PERF_RECORD_SAMPLE &&
+        recording_identify(&reader->recording, record, &stamp))
+        reader->stream->latest_time = stamp.time;
+    if (!--reader->turn_left)
+        choose_stream(reader);
+}
+
+static struct pmuscope_error *tolerate_bad_data(struct reader *reader, struct pmuscope_error *error)
+{
+    if (error && pmuscope_error_code(error) != EBADMSG)
+        return error;
+    reader->malformed += !succeeded(error);
+    return NULL;
+}
+
+static struct pmuscope_error *consume_attachment(struct reader *reader, uint32_t type,
+                                                 uint64_t size)
+{
+    struct window *window = reader->stream->window;
+    if (type == RECORD_AUXTRACE) {
+        reader->trace_bytes += size;
+    } else if (size <= ATTACHED_FORMATS_MAX_SIZE) {
+        TRY(window_fill(window, size));
+        struct cursor formats = cursor_over(window->at, MIN(size, window_size(window)));
+        TRY(tolerate_bad_data(
+            reader, metadata_apply_feature(&reader->recording, FEATURE_TRACING_DATA, formats)));
+    }
+    uint64_t skipped;
+    TRY(window_skip(window, size, &skipped));
+    reader->container.truncated |= skipped < size;
+    return NULL;
+}
+
+static void note_extension(struct reader *reader, const struct extension *extension)
+{
+    reader->saw_end |= extension->kind == EXTENSION_END;
+    if (extension->kind == EXTENSION_NOTE && extension->payload.left)
+        notes_add(reader->notes, "while recording: %.*s", (int)extension->payload.left,
+                  (const char *)extension->payload.at);
+}
+
+static struct pmuscope_error *learn_from(struct reader *reader, const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct extension extension;
+    if (record->type == PERF_RECORD_LOST) {
+        cursor_u64(&body);
+        reader->lost_in_rings += cursor_u64(&body);
+    } else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+        reader->lost_by_events += record->misc & MISC_LOST_SAMPLES_FILTERED ? 0 : cursor_u64(&body);
+    } else if (record->type == PERF_RECORD_THROTTLE) {
+        reader->recording.throttles++;
+    } else if (extension_parse(record, &extension)) {
+        note_extension(reader, &extension);
+    }
+    reader->unknown += !record_type_is_known(record->type);
+    return tolerate_bad_data(reader, metadata_apply_record(&reader->recording, record));
+}
+
+static const struct record *take_record(struct window *window)
+{
+    const struct record *record = (const void *)window->at;
+    window->at += record->size;
+    window->lent = true;
+    return record;
+}
+
+/* Gives NULL for a record that is only a wrapper, and at the end of a stream. */
+static struct pmuscope_error *next_in_stream(struct reader *reader, const struct record **record)
+{
+    struct stream *stream = reader->stream;
+    struct window *window = stream->window;
+    if (stream->decompressor.active)
+        return decompressor_next(&stream->decompressor, record);
+    *record = NULL;
+    TRY(framing_find_record(window, &reader->damage));
+    if (!window_size(window)) {
+        stream->ended = true;
+        choose_stream(reader);
+        return NULL;
+    }
+    if (window->populated && window->at >= window->populated)
+        TRY(window_slide_mapping(window));
+    const struct record *found = take_record(window);
+    uint64_t attached = record_attachment_size(found);
+    if (attached)
+        return consume_attachment(reader, found->type, attached);
+    if (found->type == RECORD_COMPRESSED || found->type == RECORD_COMPRESSED2) {
+        reader->recording.is_compressed = true;
+        return decompressor_feed(&stream->decompressor, &reader->blocks, found);
+    }
+    *record = found;
+    return NULL;
+}
+
+static struct pmuscope_error *read_record(struct reader *reader, const struct record **record)
+{
+    for (*record = NULL; !*record;) {
+        if (!reader->stream)
+            return NULL;
+        TRY(next_in_stream(reader, record));
+    }
+    reader->blocks.position += (*record)->size;
+    if (reader->streams.count > 1)
+        take_turns(reader, *record);
+    return (*record)->type == PERF_RECORD_SAMPLE ? NULL : learn_from(reader, *record);
+}
+
+static __attribute__((noinline)) struct pmuscope_error *next_slowly(struct reader *reader,
+                                                                    const struct record **record)
+{
+    if (!reader->in_preamble)
+        return error_in_context(read_record(reader, record), "%s", reader->name);
+    *record = reader->preamble.items[reader->preamble_given++];
+    reader->in_preamble = reader->preamble_given < reader->preamble.count;
+    return NULL;
+}
+
+struct pmuscope_error *reader_next(struct reader *reader, const struct record **record)
+{
+    struct stream *stream = reader->stream;
+    if (reader->in_preamble || !stream || reader->streams.count > 1 || stream->decompressor.active)
+        return next_slowly(reader, record);
+    struct window *window = stream->window;
+    if (window->at >= window->populated || !framing_peek_sample(window))
+        return next_slowly(reader, record);
+    *record = take_record(window);
+    reader->blocks.position += (*record)->size;
+    /* Each size leads to the next header, so big samples would miss the cache one at a time. */
+    __builtin_prefetch(window->at + MAX(4 * (size_t)(*record)->size, PREFETCH_DISTANCE));
+    return NULL;
+}
+
+/* A pipe, and a file of ours that was never finished, describe themselves before the first sample.
+ */
+static struct pmuscope_error *read_preamble(struct reader *reader)
+{
+    const struct record *record;
+    do {
+        TRY(read_record(reader, &record));
+        if (record)
+            TRY(VECTOR_PUSH(&reader->preamble, record));
+    } while (record && record->type != PERF_RECORD_SAMPLE &&
+             reader->blocks.position < PREAMBLE_MAX_SIZE);
+    reader->in_preamble = reader->preamble.count;
+    if (!reader->recording.events.count)
+        return error_new(EBADMSG, "the recording describes no event");
+    return NULL;
+}
+
+static struct pmuscope_error *start(struct reader *reader, const char *path)
+{
+    TRY(container_open(&reader->container, path, &reader->blocks, &reader->recording));
+    VECTOR_FOR_EACH(window, &reader->container.windows)
+        TRY(VECTOR_PUSH(&reader->streams, (struct stream){.window = window}));
+    choose_stream(reader);
+    return read_preamble(reader);
+}
+
+struct pmuscope_error *reader_open(const char *path, struct notes *notes, struct reader **opened)
+{
+    CLEANUP(reader_cleanup) struct reader *reader = calloc(1, sizeof(*reader));
+    TRY_ALLOC(reader);
+    reader->notes = notes;
+    reader->container.fd = -1;
+    TRY_ALLOC(reader->name = strdup(text_equal(path, "-") ? "standard input" : path));
+    TRY(error_in_context(start(reader, path), "%s", reader->name));
+    *opened = TAKE(reader);
+    return NULL;
+}
+
+void reader_destroy(struct reader *reader)
+{
+    if (!reader)
+        return;
+    VECTOR_FOR_EACH(stream, &reader->streams)
+        decompressor_free(&stream->decompressor);
+    VECTOR_FREE(&reader->streams);
+    VECTOR_FREE(&reader->preamble);
+    blocks_free(&reader->blocks);
+    container_free(&reader->container);
+    recording_free(&reader->recording);
+    free(reader->name);
+    free(reader);
+}
+
+const struct recording *reader_recording(const struct reader *reader)
+{
+    return &reader->recording;
+}
+
+uint64_t reader_position(const struct reader *reader)
+{
+    return reader->in_preamble ? 0 : reader->blocks.position;
+}
+
+void reader_release(struct reader *reader, uint64_t position)
+{
+    if (position)
+        blocks_release(&reader->blocks, position);
+}
+
+double reader_progress(const struct reader *reader)
+{
+    uint64_t left = 0;
+    VECTOR_FOR_EACH(stream, &reader->streams)
+        left += window_size(stream->window);
+    return reader->container.size ? 1 - (double)left / (double)reader->container.size : -1;
+}
+
+void reader_count_malformed(struct reader *reader, uint64_t records)
+{
+    reader->malformed += records;
+}
+
+/* Returns whether the recording is whole. */
+static bool report_damage(const struct reader *reader)
+{
+    const struct container *container = &reader->container;
+    uint64_t places = reader->damage.places + reader->malformed + container->damaged_sections;
+    bool cut = container->truncated || reader->damage.bytes_at_end;
+    VECTOR_FOR_EACH(stream, &reader->streams) {
+        places += stream->decompressor.unreadable_pieces;
+        cut |= window_size(&stream->decompressor.output) != 0;
+    }
+    bool unfinished = container->unfinished || (reader->recording.is_ours && !reader->saw_end);
+    if (places)
+        notes_add(reader->notes, "%s is damaged in %" PRIu64 " place%s%s; the rest was read",
+                  reader->name, places, places == 1 ? "" : "s",
+                  cut || unfinished ? " and is incomplete" : "");
+    else if (unfinished)
+        notes_add(reader->notes,
+                  "%s is unfinished: its recorder was killed, failed or is still running; every "
+                  "whole record was read",
+                  reader->name);
+    else if (cut)
+        notes_add(
+            reader->notes,
+            "%s is truncated, or ends in bytes that are no record; every whole record was read",
+            reader->name);
+    return !places && !unfinished && !cut;
+}
+
+void reader_finish(struct reader *reader)
+{
+    struct recording *recording = &reader->recording;
+    recording->complete = report_damage(reader);
+    /* With PERF_FORMAT_LOST the recorder appends totals, which include what the rings told. */
+    recording->lost = recording->events.items[0]->attr.read_format & PERF_FORMAT_LOST
+                          ? MAX(reader->lost_in_rings, reader->lost_by_events)
+                          : reader->lost_in_rings + reader->lost_by_events;
+    if (recording->lost)
+        notes_add(reader->notes, "%" PRIu64 " samples were lost while recording", recording->lost);
+    if (recording->throttles)
+        notes_add(reader->notes,
+                  "the kernel throttled sampling %" PRIu64 " times, so totals are too low",
+                  recording->throttles);
+    if (reader->unknown)
+        notes_add(reader->notes, "skipped %" PRIu64 " records of unknown types", reader->unknown);
+    if (reader->trace_bytes)
+        notes_add(reader->notes,
+                  "skipped %" PRIu64 " bytes of hardware trace, which pmuscope does not decode",
+                  reader->trace_bytes);
+}

@@ -1,0 +1,34 @@
+/*
+ * Gives a recording's records in the order that they were written, decompressed. It takes every
+ * whole record of an unfinished or damaged file, and says at the end, once, what was wrong.
+ */
+#pragma once
+
+#include "base/notes.h"
+#include "perfdata/recording.h"
+
+struct reader;
+
+/* "-" is standard input. Even of a pipe, the events and features are known when this returns. */
+MUST_CHECK struct pmuscope_error *reader_open(const char *path, struct notes *notes,
+                                              struct reader **reader);
+void reader_destroy(struct reader *reader);
+DEFINE_CLEANUP(reader)
+
+const struct recording *reader_recording(const struct reader *reader);
+
+/* Gives NULL at the end. A record stays in place until a release beyond its position. */
+MUST_CHECK struct pmuscope_error *reader_next(struct reader *reader, const struct record **record);
+
+/* The position of the record that comes next. */
+uint64_t reader_position(const struct reader *reader);
+void reader_release(struct reader *reader, uint64_t position);
+
+/* The share of the input that has been read, or a negative number for a pipe. */
+double reader_progress(const struct reader *reader);
+
+/* For records whose content the caller could not make sense of. */
+void reader_count_malformed(struct reader *reader, uint64_t records);
+
+/* Call it after the last record: it settles `complete` and `lost`, and adds the notes. */
+void reader_finish(struct reader *reader);

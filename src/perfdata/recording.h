@@ -1,0 +1,81 @@
+/* What a recording says of itself: its events, its machine, and what went missing. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/hash_map.h"
+#include "base/vector.h"
+#include "perfdata/build_id.h"
+#include "perfdata/sample.h"
+
+enum {
+    RECORDING_MAX_EVENTS = 1 << 16
+};
+
+/* It never moves, so other threads may hold it while more events arrive from a pipe. */
+struct recorded_event {
+    struct perf_event_attr attr; /* cut or zero-filled to the size that we know */
+    uint32_t index;
+    const char *name;
+};
+
+struct recorded_build_id {
+    const char *path;
+    struct build_id id;
+};
+
+struct recorded_pmu {
+    uint32_t type;
+    const char *name;
+};
+
+struct named_value {
+    const char *owner; /* of a PMU capability */
+    const char *name, *value;
+};
+
+/* Texts are NULL when the recording lacks them. A pipe fills this in as it is read. */
+struct recording {
+    VECTOR(struct recorded_event *) events;
+    struct hash_map event_by_id;
+
+    const char *hostname, *os_release, *writer_version, *architecture;
+    const char *cpu_description, *cpuid;
+    uint32_t cpus_online;
+    VECTOR(const char *) command_line;
+    VECTOR(struct recorded_pmu) pmus;
+    VECTOR(struct named_value) pmu_caps;
+    VECTOR(struct named_value) facts; /* EXTENSION_FACT */
+    VECTOR(struct recorded_build_id) build_ids;
+    struct cursor tracing_data;
+    uint64_t first_sample_time, last_sample_time; /* both 0 if not stated */
+
+    bool is_pipe, is_compressed, is_directory;
+    bool is_ours;
+
+    /* Final once every record has been read. */
+    bool complete;
+    uint64_t lost, throttles;
+
+    struct arena arena;
+};
+
+void recording_free(struct recording *recording);
+
+/* `ids` holds u64s. */
+MUST_CHECK struct pmuscope_error *recording_add_event(struct recording *recording,
+                                                      struct cursor attr, struct cursor ids);
+MUST_CHECK struct pmuscope_error *recording_add_id(struct recording *recording,
+                                                   struct recorded_event *event, uint64_t id);
+
+/* A kernel record's stamp and event. NULL if it is too short, or a sample of no known event. */
+const struct recorded_event *recording_identify(const struct recording *recording,
+                                                const struct record *record,
+                                                struct record_stamp *stamp);
+
+/* These give NULL for what the recording does not say. */
+const char *recording_pmu_name(const struct recording *recording, uint32_t type);
+const char *recording_pmu_cap(const struct recording *recording, const char *pmu, const char *cap);
+const char *recording_fact(const struct recording *recording, const char *name);
+
+/* Whether the event's period is in nanoseconds of CPU time. */
+bool recorded_event_is_clock(const struct recorded_event *event);

@@ -1,0 +1,41 @@
+/* The unread bytes of a mapped file, a pipe or a decompressor. Bytes once seen never move. */
+#pragma once
+
+#include "perfdata/blocks.h"
+
+struct window {
+    const uint8_t *at, *end;
+    struct blocks *blocks;
+
+    /* A mapping: [kept, populated) has its pages in place. */
+    const uint8_t *kept, *populated;
+
+    /* Otherwise: */
+    uint8_t *buffer, *buffer_end;
+    bool lent; /* a record in `buffer` was handed out */
+    int fd;    /* -1 if the owner appends the bytes */
+};
+
+struct window window_over_mapping(struct blocks *blocks, const uint8_t *start, size_t size);
+struct window window_over_pipe(struct blocks *blocks, int fd);
+struct window window_for_appending(struct blocks *blocks);
+void window_free(struct window *window);
+
+static inline size_t window_size(const struct window *window)
+{
+    return (size_t)(window->end - window->at);
+}
+
+/* Reads until `wanted` bytes are there or the input ends. It may change `at`. */
+MUST_CHECK struct pmuscope_error *window_fill(struct window *window, size_t wanted);
+
+/* Makes room for at least `size` bytes between `end` and `buffer_end`. It may change `at`. */
+MUST_CHECK struct pmuscope_error *window_make_room(struct window *window, size_t size);
+
+/* Sets *skipped, which is less than `size` at the end of the input. */
+MUST_CHECK struct pmuscope_error *window_skip(struct window *window, uint64_t size,
+                                              uint64_t *skipped);
+
+/* Maps the pages ahead in bulk, which is much cheaper than faulting on each, and retires the past.
+ */
+MUST_CHECK struct pmuscope_error *window_slide_mapping(struct window *window);
