@@ -1,0 +1,78 @@
+/*
+ * Weighted stacks. A stack is a node in a tree of numbered items, and is counted apart in each
+ * numbered context; what the numbers stand for is the owner's business. A zeroed set is empty.
+ */
+#pragma once
+
+#include "base/hash_map.h"
+#include "profile/analysis.h"
+
+/* The empty stack. It has no entry in `nodes` until there is another. */
+#define ROOT_NODE UINT32_C(0)
+
+struct stack_node {
+    uint32_t parent, item;
+};
+
+/* A parent's number is lower than its children's. */
+struct call_tree {
+    VECTOR(struct stack_node) nodes;
+    struct hash_map child_by_parent_and_item;
+};
+
+MUST_CHECK struct pmuscope_error *call_tree_add(struct call_tree *tree, struct hash_entry *entry);
+
+/* Moves *node to its child for the item, which is added if it is new. */
+MUST_CHECK static inline struct pmuscope_error *call_tree_descend(struct call_tree *tree,
+                                                                  uint32_t *node, uint32_t item)
+{
+    struct hash_entry *entry;
+    TRY_ALLOC(entry = hash_map_put(&tree->child_by_parent_and_item, hash_key_of_pair(*node, item)));
+    if (UNLIKELY(!entry->number))
+        TRY(call_tree_add(tree, entry));
+    *node = (uint32_t)entry->number;
+    return NULL;
+}
+
+struct item_path {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
+/* The items from the root down to the node: outermost first. */
+MUST_CHECK struct pmuscope_error *call_tree_path(const struct call_tree *tree, uint32_t node,
+                                                 struct item_path *path);
+
+void call_tree_free(struct call_tree *tree);
+
+struct stack_entry {
+    uint32_t context, node;
+    struct weight weight;
+};
+
+struct stack_set {
+    struct call_tree tree;
+    VECTOR(struct stack_entry) entries;
+    struct hash_map entry_by_context_and_node;
+};
+
+MUST_CHECK struct pmuscope_error *stack_set_add(struct stack_set *set, uint32_t context,
+                                                uint32_t node, struct weight weight);
+
+#define DROPPED_CONTEXT UINT32_MAX
+
+/* How one set's numbers read in another. */
+struct renumbering {
+    const uint32_t *contexts; /* DROPPED_CONTEXT leaves its stacks out */
+    const uint32_t *items;
+    /* If set, item i becomes items[first[i]] to items[first[i + 1] - 1], outermost first. */
+    const uint32_t *first;
+};
+
+MUST_CHECK struct pmuscope_error *stack_set_merge(struct stack_set *into,
+                                                  const struct stack_set *from,
+                                                  const struct renumbering *renumbering);
+
+/* Frees the indexes of a set that will get no more stacks. */
+void stack_set_seal(struct stack_set *set);
+void stack_set_free(struct stack_set *set);
