@@ -189,6 +189,23 @@ struct pmuscope_error *option_choose(const char *what, const char *const *names,
     return error_with_suggestion(error_with_remedy(error, "choose from %s", known), &suggestion);
 }
 
+struct pmuscope_error *set_nothing(void *field, const char *text)
+{
+    return NULL;
+}
+
+struct pmuscope_error *set_yes(void *field, const char *text)
+{
+    *(enum choice *)field = CHOICE_YES;
+    return NULL;
+}
+
+struct pmuscope_error *set_no(void *field, const char *text)
+{
+    *(enum choice *)field = CHOICE_NO;
+    return NULL;
+}
+
 struct pmuscope_error *set_true(void *field, const char *text)
 {
     *(bool *)field = true;

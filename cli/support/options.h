@@ -31,13 +31,27 @@ struct option_spec {
         .table = (table_), .offset = offsetof(type, field) \
     }
 
-option_setter set_true;     /* bool */
-option_setter set_false;    /* bool */
-option_setter set_text;     /* const char *, borrowed from argv */
-option_setter set_number;   /* uint64_t */
-option_setter set_positive; /* uint64_t, above 0 */
-option_setter set_percent;  /* double; a % sign may follow */
-option_setter set_id_list;  /* struct id_list; repeats add up */
+/* For a pair such as --inline and --no-inline, where the default depends on something else. */
+enum choice {
+    CHOICE_DEFAULT,
+    CHOICE_YES,
+    CHOICE_NO
+};
+
+static inline bool chosen(enum choice choice, bool by_default)
+{
+    return choice == CHOICE_DEFAULT ? by_default : choice == CHOICE_YES;
+}
+
+option_setter set_yes, set_no; /* enum choice */
+option_setter set_nothing;     /* for perf's flags that have nothing to switch here */
+option_setter set_true;        /* bool */
+option_setter set_false;       /* bool */
+option_setter set_text;        /* const char *, borrowed from argv */
+option_setter set_number;      /* uint64_t */
+option_setter set_positive;    /* uint64_t, above 0 */
+option_setter set_percent;     /* double; a % sign may follow */
+option_setter set_id_list;     /* struct id_list; repeats add up */
 
 /* Finds `text`, in any letter case, among NULL-terminated names. `what` names the kind of thing. */
 MUST_CHECK struct pmuscope_error *option_choose(const char *what, const char *const *names,

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-static bool understands_escapes(FILE *stream)
+bool terminal_understands_escapes(FILE *stream)
 {
     const char *terminal = getenv("TERM");
     return isatty(fileno(stream)) && terminal && !text_equal(terminal, "dumb");
@@ -16,7 +16,7 @@ const struct palette *terminal_palette(FILE *stream)
     static const struct palette coloured = {"\033[1m",  "\033[2m",  "\033[31m",
                                             "\033[33m", "\033[32m", "\033[0m"};
     const char *no_colour = getenv("NO_COLOR");
-    return understands_escapes(stream) && !(no_colour && *no_colour) ? &coloured : &plain;
+    return terminal_understands_escapes(stream) && !(no_colour && *no_colour) ? &coloured : &plain;
 }
 
 bool terminal_size(FILE *stream, struct terminal_size *size)
@@ -32,7 +32,7 @@ static void print_line(const char *colour, const char *label, const char *text)
 {
     AUTO_FREE char *printable = text_printable(text);
     /* A progress line may be showing. */
-    const char *erase = understands_escapes(stderr) ? "\r\033[K" : "";
+    const char *erase = terminal_understands_escapes(stderr) ? ERASE_LINE : "";
     fprintf(stderr, "%s%s%s%s %s\n", erase, colour, label, terminal_palette(stderr)->reset,
             printable ? printable : "out of memory");
 }

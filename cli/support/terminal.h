@@ -5,6 +5,10 @@
 
 #include "base/error.h"
 
+#define ERASE_LINE "\r\033[K"
+
+bool terminal_understands_escapes(FILE *stream);
+
 /* Escape sequences; all are empty unless the stream is a terminal and NO_COLOR is unset. */
 struct palette {
     const char *bold, *dim, *red, *yellow, *green, *reset;

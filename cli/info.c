@@ -1,0 +1,215 @@
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "perfdata/summary.h"
+#include "support/format.h"
+#include "support/reading.h"
+#include "support/text_table.h"
+
+struct info_settings {
+    struct analysis_options analysis;
+    bool json;
+};
+
+static const struct option_spec options[] = {
+    OPTION_TABLE(input_options, struct info_settings, analysis),
+    OPTION(0, "json", NULL, set_true, struct info_settings, json, "print one JSON object"),
+    {0},
+};
+
+struct info {
+    const struct recording *recording;
+    struct recording_summary summary;
+};
+
+static void info_free(struct info *info)
+{
+    recording_summary_free(&info->summary);
+}
+
+static const char *form_of(const struct recording *recording)
+{
+    return recording->is_directory ? "directory" : recording->is_pipe ? "pipe" : "file";
+}
+
+static const char *stack_kind(const struct perf_event_attr *attr)
+{
+    if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+        return "stack copies";
+    return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "call chains" : "none";
+}
+
+static struct pmuscope_error *put_events(json_t *result, const struct info *info)
+{
+    json_t *events = json_array();
+    TRY(json_put(result, "events", events));
+    VECTOR_FOR_EACH(slot, &info->recording->events) {
+        const struct recorded_event *event = *slot;
+        const struct event_summary *summary = &info->summary.events.items[event->index];
+        TRY(json_push(
+            events,
+            json_pack("{s:o,s:o,s:o,s:I,s:o,s:o,s:s}", "name", json_text(event->name), "samples",
+                      json_u64(summary->samples), "period", json_u64(summary->period), "type",
+                      (json_int_t)event->attr.type, "config", json_address(event->attr.config),
+                      event->attr.freq ? "sample_frequency" : "sample_period",
+                      json_u64(event->attr.sample_period), "stacks", stack_kind(&event->attr))));
+    }
+    return NULL;
+}
+
+static struct pmuscope_error *put_origin(json_t *result, const struct recording *recording)
+{
+    const struct named_value texts[] = {
+        {.name = "hostname", .value = recording->hostname},
+        {.name = "os_release", .value = recording->os_release},
+        {.name = "arch", .value = recording->architecture},
+        {.name = "cpu", .value = recording->cpu_description},
+        {.name = "cpuid", .value = recording->cpuid},
+        {.name = "writer_version", .value = recording->writer_version},
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i].value && *texts[i].value)
+            TRY(json_put(result, texts[i].name, json_text(texts[i].value)));
+    if (recording->cpus_online)
+        TRY(json_put(result, "cpus", json_integer(recording->cpus_online)));
+    if (recording->command_line.count)
+        TRY(json_put(result, "command_line", json_array()));
+    VECTOR_FOR_EACH(word, &recording->command_line)
+        TRY(json_push(json_object_get(result, "command_line"), json_text(*word)));
+    json_t *build_ids = json_array();
+    TRY(json_put(result, "build_ids", build_ids));
+    VECTOR_FOR_EACH(entry, &recording->build_ids) {
+        char text[BUILD_ID_TEXT_SIZE];
+        TRY(json_push(build_ids, json_pack("{s:o,s:s}", "path", json_text(entry->path), "build_id",
+                                           build_id_format(&entry->id, text))));
+    }
+    return NULL;
+}
+
+static struct pmuscope_error *print_json(const struct info *info, struct notes *notes)
+{
+    const struct recording *recording = info->recording;
+    const struct recording_summary *summary = &info->summary;
+    AUTO_JSON json_t *result = json_pack(
+        "{s:o,s:o,s:o,s:o,s:b,s:o,s:o,s:s,s:b}", "samples", json_u64(summary->samples), "period",
+        json_u64(summary->period), "branch_entries", json_u64(summary->branch_entries), "lost",
+        json_u64(recording->lost), "complete", recording->complete, "throttles",
+        json_u64(recording->throttles), "cut_stacks", json_u64(summary->cut_stacks), "form",
+        form_of(recording), "compressed", recording->is_compressed);
+    TRY_ALLOC(result);
+    /* Stack copies are found to be cut only when they are unwound. */
+    VECTOR_FOR_EACH(event, &recording->events)
+        if (!recording->is_ours || ((*event)->attr.sample_type & PERF_SAMPLE_STACK_USER))
+            json_object_del(result, "cut_stacks");
+    if (summary->last_time) {
+        TRY(json_put(result, "first_time", json_u64(summary->first_time)));
+        TRY(json_put(result, "last_time", json_u64(summary->last_time)));
+    }
+    if (summary->tids.count) {
+        TRY(json_put(result, "processes", json_u64(summary->pids.count)));
+        TRY(json_put(result, "threads", json_u64(summary->tids.count)));
+    }
+    TRY(put_events(result, info));
+    TRY(put_origin(result, recording));
+    return print_json_result(result, notes);
+}
+
+PRINTF_LIKE(2, 3) static void print_field(const char *label, const char *format, ...)
+{
+    AUTO_FREE char *text = TEXT_FORMAT_ARGUMENTS(format);
+    printf("%-12s", label);
+    text_write_printable(stdout, text ? text : "?");
+    putchar('\n');
+}
+
+static void print_origin(const struct recording *recording)
+{
+    if (recording->command_line.count)
+        printf("%-11s", "Command");
+    VECTOR_FOR_EACH(word, &recording->command_line) {
+        putchar(' ');
+        text_write_printable(stdout, *word);
+    }
+    if (recording->command_line.count)
+        putchar('\n');
+    if (recording->hostname)
+        print_field("Host", "%s", recording->hostname);
+    if (recording->os_release)
+        print_field("Kernel", "%s %s", recording->os_release,
+                    recording->architecture ? recording->architecture : "");
+    if (recording->cpu_description && recording->cpus_online)
+        print_field("CPU", "%" PRIu32 " x %s", recording->cpus_online, recording->cpu_description);
+    VECTOR_FOR_EACH(fact, &recording->facts)
+        print_field("Fact", "%s: %s", fact->name, fact->value);
+}
+
+static struct pmuscope_error *print_events(const struct info *info)
+{
+    CLEANUP(text_table_free) struct text_table table = {0};
+    text_table_column(&table, "Samples", COLUMN_NUMBER);
+    text_table_column(&table, "Period", COLUMN_NUMBER);
+    text_table_column(&table, "Rate", COLUMN_NUMBER);
+    text_table_column(&table, "Stacks", COLUMN_TEXT);
+    text_table_column(&table, "Event", COLUMN_TEXT);
+    VECTOR_FOR_EACH(slot, &info->recording->events) {
+        const struct recorded_event *event = *slot;
+        const struct event_summary *summary = &info->summary.events.items[event->index];
+        text_table_cell(&table, "%s", format_count(summary->samples).text);
+        text_table_cell(&table, "%s", format_count(summary->period).text);
+        text_table_cell(&table, "%s%s%s", event->attr.freq ? "" : "1 in ",
+                        format_count(event->attr.sample_period).text,
+                        event->attr.freq ? " Hz" : "");
+        text_table_cell(&table, "%s", stack_kind(&event->attr));
+        text_table_cell(&table, "%s", event->name);
+    }
+    putchar('\n');
+    return text_table_print(&table, stdout);
+}
+
+static struct pmuscope_error *print_text(const struct info *info)
+{
+    const struct recording *recording = info->recording;
+    const struct recording_summary *summary = &info->summary;
+    print_field("Recording", "%s form, %s%s", form_of(recording),
+                recording->is_compressed ? "compressed, " : "",
+                recording->complete ? "complete" : "incomplete");
+    print_origin(recording);
+    print_field("Samples", "%s, and %s lost", format_count(summary->samples).text,
+                format_count(recording->lost).text);
+    if (summary->tids.count)
+        print_field("Threads", "%zu in %zu process%s", summary->tids.count, summary->pids.count,
+                    summary->pids.count == 1 ? "" : "es");
+    if (summary->last_time)
+        print_field("Time", "%s to %s (%s)", format_timestamp(summary->first_time).text,
+                    format_timestamp(summary->last_time).text,
+                    format_duration(summary->last_time - summary->first_time).text);
+    if (summary->cut_stacks)
+        print_field("Cut stacks", "%s", format_count(summary->cut_stacks).text);
+    if (summary->branch_entries)
+        print_field("Branches", "%s", format_count(summary->branch_entries).text);
+    return print_events(info);
+}
+
+static struct pmuscope_error *run_info(void *given, struct invocation *invocation)
+{
+    const struct info_settings *settings = given;
+    CLEANUP(reader_cleanup) struct reader *reader = NULL;
+    TRY(with_input_remedy(reader_open(settings->analysis.input, invocation->notes, &reader)));
+    CLEANUP(info_free) struct info info = {.recording = reader_recording(reader)};
+    TRY(recording_summarize(reader, NULL, NULL, &info.summary));
+    return settings->json ? print_json(&info, invocation->notes) : print_text(&info);
+}
+
+static const struct info_settings defaults = {.analysis = ANALYSIS_DEFAULTS};
+
+static const struct command command = {
+    .name = "info",
+    .group = COMMANDS_CONVERT,
+    .summary = "summarise a recording: its events, its machine, and what was lost",
+    .examples = "pmuscope info -i perf.data\n",
+    .options = options,
+    .defaults = &defaults,
+    .settings_size = sizeof(defaults),
+    .run = run_info,
+};
+REGISTER_COMMAND(command);

@@ -1,0 +1,148 @@
+#include "profile/stack.h"
+#include "report/options.h"
+
+#define NOT_GIVEN (-1.0)
+#define TREE_LEAST_PERCENT 0.5
+
+size_t report_rows_wanted(const struct report_section *section)
+{
+    const struct report_settings *settings = section->settings;
+    bool by_total = section->has_totals && settings->children == CHOICE_YES;
+    size_t count = 0, most = settings->limit ? settings->limit : SIZE_MAX;
+    for (; count < MIN(section->table.count, most); count++) {
+        const struct table_row *row = &section->table.items[count];
+        if (weight_percent(by_total ? row->total : row->self, section->view.measure->total) <
+            settings->least_percent)
+            break;
+    }
+    return count;
+}
+
+double report_tree_threshold(const struct report_section *section)
+{
+    const struct report_settings *settings = section->settings;
+    if (settings->tree.least_percent >= 0)
+        return settings->tree.least_percent;
+    return settings->least_percent >= 0 ? settings->least_percent : TREE_LEAST_PERCENT;
+}
+
+static unsigned key_bits(const struct sort_keys *sort)
+{
+    unsigned bits = 0;
+    for (size_t i = 0; i < sort->count; i++)
+        bits |= KEY_BIT(sort->keys[i]);
+    return bits;
+}
+
+static void section_free(struct report_section *section)
+{
+    view_free(&section->view);
+    VECTOR_FREE(&section->table);
+    VECTOR_FREE(&section->tree);
+}
+
+/* `events` is the JSON array to add to, or NULL to print. */
+static struct pmuscope_error *report_measure(struct report_section start,
+                                             const struct measure *measure, size_t sections,
+                                             json_t *events)
+{
+    CLEANUP(section_free) struct report_section section = start;
+    const struct report_settings *settings = section.settings;
+    unsigned keys = key_bits(&section.keys);
+    bool has_stacks = event_has_stacks(measure->event);
+    TRY(view_build(&section.view, section.profile, section.names, measure, keys));
+    if (settings->tree.wanted) {
+        if (!has_stacks)
+            notes_add(section.analysis->notes, "%s was recorded without call stacks",
+                      measure->name);
+        TRY(tree_build(&section.tree, &section.view, settings->tree.direction,
+                       settings->tree.function));
+    } else {
+        section.has_totals = settings->children != CHOICE_NO && (keys & FRAME_KEYS) &&
+                             (has_stacks || settings->inlines == CHOICE_YES);
+        TRY(table_build(&section.table, &section.view, section.has_totals,
+                        settings->children == CHOICE_YES ? ORDER_BY_TOTAL : ORDER_BY_SELF));
+    }
+    return events ? report_add_json(&section, events) : report_print_section(&section, sections);
+}
+
+static struct pmuscope_error *report_measures(const struct report_section *start, json_t *events)
+{
+    const struct analysis *analysis = start->analysis;
+    size_t sections = 0, printed = 0;
+    VECTOR_FOR_EACH(measure, &analysis->measures)
+        sections += (*measure)->total.samples != 0;
+    if (!sections)
+        notes_add(analysis->notes, "%s",
+                  analysis->recorded_samples ? "no sample passes the filters"
+                                             : "the recording has no samples");
+    VECTOR_FOR_EACH(measure, &analysis->measures) {
+        if (!(*measure)->total.samples)
+            continue;
+        if (!events && printed++)
+            putchar('\n');
+        TRY(report_measure(*start, *measure, sections, events));
+    }
+    return NULL;
+}
+
+static struct pmuscope_error *run_report(void *given, struct invocation *invocation)
+{
+    static const struct sort_keys by_function = {{KEY_SYMBOL, KEY_FILE}, 2};
+    struct report_settings *settings = given;
+    bool wants_tree = settings->tree.wanted;
+    struct report_section section = {
+        .settings = settings,
+        .keys = settings->sort.count && !wants_tree ? settings->sort : by_function,
+    };
+    unsigned keys = key_bits(&section.keys);
+    if (wants_tree && (key_bits(&settings->sort) & ~keys))
+        notes_add(invocation->notes, "a tree is by function, so --sort is ignored");
+    struct profile_options options = {
+        .leaves_only = !wants_tree && (settings->children == CHOICE_NO || !(keys & FRAME_KEYS)),
+        .by_cpu = keys & KEY_BIT(KEY_CPU),
+    };
+
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    CLEANUP(profile_free) struct profile profile = {0};
+    CLEANUP(names_free) struct names names = {0};
+    TRY(open_analysis(&settings->analysis, invocation, &analysis));
+    TRY(profile_build(&profile, analysis, &options));
+    TRY(view_name_locations(&names, analysis, &profile, keys,
+                            chosen(settings->inlines, wants_tree)));
+    section.analysis = analysis;
+    section.profile = &profile;
+    section.names = &names;
+    if (!settings->json)
+        return report_measures(&section, NULL);
+
+    AUTO_JSON json_t *result = json_pack("{s:[]}", "events");
+    TRY_ALLOC(result);
+    TRY(report_measures(&section, json_object_get(result, "events")));
+    return print_json_result(result, invocation->notes);
+}
+
+static const struct report_settings defaults = {
+    .analysis = ANALYSIS_DEFAULTS,
+    .tree = {.least_percent = NOT_GIVEN},
+    .limit = LIMIT_NOT_GIVEN,
+    .least_percent = NOT_GIVEN,
+};
+
+static const struct command command = {
+    .name = "report",
+    .group = COMMANDS_EXPLAIN,
+    .summary = "show where the time went",
+    .examples = "pmuscope report                    # the hottest functions, on one screen\n"
+                "pmuscope report -g                 # the call tree\n"
+                "pmuscope report --callers malloc   # who calls it\n"
+                "pmuscope report --sort srcline     # the hottest lines\n",
+    .options = report_options,
+    .operands = OPERANDS_MIXED,
+    .defaults = &defaults,
+    .settings_size = sizeof(defaults),
+    .check = report_check_options,
+    .run = run_report,
+    .free_settings = free_analysis_settings,
+};
+REGISTER_COMMAND(command);

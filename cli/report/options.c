@@ -1,0 +1,111 @@
+#include "report/options.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+static struct pmuscope_error *set_sort_keys(void *field, const char *text)
+{
+    struct sort_keys *sort = field;
+    AUTO_FREE char *copy = strdup(text);
+    TRY_ALLOC(copy);
+    unsigned seen = 0;
+    sort->count = 0;
+    for (char *rest = copy, *word; (word = text_next_piece(&rest, ", "));) {
+        size_t key;
+        TRY(option_choose("key", view_key_names, strcasecmp(word, "sym") ? word : "symbol", &key));
+        if (!(seen & KEY_BIT(key)))
+            sort->keys[sort->count++] = (enum view_key)key;
+        seen |= KEY_BIT(key);
+    }
+    return sort->count ? NULL : error_new(EINVAL, "the list is empty");
+}
+
+/* perf's words: its "caller" tree starts at the outermost caller. */
+static struct pmuscope_error *set_call_graph(void *field, const char *text)
+{
+    enum {
+        CALLER,
+        CALLEE,
+        NONE
+    };
+    static const char *const words[] = {"caller",   "callee",  "none", "graph",
+                                        "function", "percent", NULL};
+    struct tree_settings *tree = field;
+    AUTO_FREE char *copy = strdup(text ? text : "");
+    TRY_ALLOC(copy);
+    tree->wanted = true;
+    for (char *rest = copy, *word; (word = text_next_piece(&rest, ","));) {
+        size_t index;
+        if (isdigit((unsigned char)*word) || *word == '.') {
+            TRY(set_percent(&tree->least_percent, word));
+            continue;
+        }
+        TRY(option_choose("kind of tree", words, word, &index));
+        if (index == NONE)
+            tree->wanted = false;
+        else if (index == CALLER || index == CALLEE)
+            tree->direction = index == CALLER ? TREE_CALLEES : TREE_CALLERS;
+    }
+    return NULL;
+}
+
+static struct pmuscope_error *start_tree_at(struct tree_settings *tree,
+                                            enum tree_direction direction, const char *function)
+{
+    if (tree->function)
+        return error_new(EINVAL, "a report has one tree, and it starts at '%s'", tree->function);
+    tree->wanted = true;
+    tree->direction = direction;
+    tree->function = function;
+    return NULL;
+}
+
+static struct pmuscope_error *set_callers(void *field, const char *text)
+{
+    return start_tree_at(field, TREE_CALLERS, text);
+}
+
+static struct pmuscope_error *set_callees(void *field, const char *text)
+{
+    return start_tree_at(field, TREE_CALLEES, text);
+}
+
+#define REPORT_OPTION(letter, name, value, set, field, help) \
+    OPTION(letter, name, value, set, struct report_settings, field, help)
+
+const struct option_spec report_options[] = {
+    REPORT_OPTION('s', "sort", "KEYS", set_sort_keys, sort,
+                  "a row for each comm, pid, tid, cpu, dso, symbol,\nsrcline, srcfile or region"),
+    REPORT_OPTION(0, "children", NULL, set_yes, children, "order by total cost, callees included"),
+    REPORT_OPTION(0, "no-children", NULL, set_no, children, "show self cost only"),
+    REPORT_OPTION(
+        'g', "call-graph", "[ORDER]", set_call_graph, tree,
+        "a tree, from the entry (caller, the default)\nor from the hot functions (callee)"),
+    REPORT_OPTION(0, "callers", "FUNCTION", set_callers, tree, "the tree of what calls it"),
+    REPORT_OPTION(0, "callees", "FUNCTION", set_callees, tree, "the tree of what it calls"),
+    REPORT_OPTION(0, "inline", NULL, set_yes, inlines, "give inlined functions rows of their own"),
+    REPORT_OPTION(0, "no-inline", NULL, set_no, inlines, "leave inlined functions out of trees"),
+    REPORT_OPTION(0, "limit", "N", set_number, limit, "show N rows; 0 shows all"),
+    REPORT_OPTION(0, "percent-limit", "P", set_percent, least_percent,
+                  "hide what costs less (default 0; in trees 0.5)"),
+    REPORT_OPTION(0, "json", NULL, set_true, json, "print one JSON object, with every row"),
+    {.name = "stdio", .set = set_nothing},
+    {.letter = 'n', .name = "show-nr-samples", .set = set_nothing},
+    OPTION_TABLE(analysis_options, struct report_settings, analysis),
+    {0},
+};
+
+struct pmuscope_error *report_check_options(void *given, const struct invocation *invocation)
+{
+    struct report_settings *settings = given;
+    char *const *operands = invocation->operands;
+    /* getopt attaches an optional value only if no space comes between, and perf allows one. */
+    if (*operands && settings->tree.wanted && !settings->tree.function)
+        TRY(error_in_context(set_call_graph(&settings->tree, *operands++), "-g"));
+    if (*operands)
+        return error_with_remedy(error_new(EINVAL, "unexpected argument '%s'", *operands),
+                                 "name a recording with -i");
+    return NULL;
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "report/report.h"
+
+extern const struct option_spec report_options[];
+
+MUST_CHECK struct pmuscope_error *report_check_options(void *settings,
+                                                       const struct invocation *invocation);

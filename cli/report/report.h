@@ -1,0 +1,65 @@
+/* What the parts of `report` share. */
+#pragma once
+
+#include "profile/table.h"
+#include "profile/tree.h"
+#include "support/reading.h"
+
+#define LIMIT_NOT_GIVEN UINT64_MAX
+
+struct sort_keys {
+    enum view_key keys[VIEW_KEY_COUNT];
+    size_t count;
+};
+
+struct tree_settings {
+    bool wanted;
+    enum tree_direction direction;
+    const char *function;
+    double least_percent;
+};
+
+struct report_settings {
+    struct analysis_options analysis;
+    struct sort_keys sort;
+    struct tree_settings tree;
+    enum choice children, inlines;
+    uint64_t limit; /* 0: every row */
+    double least_percent;
+    bool json;
+};
+
+/* One measure's part of a report. */
+struct report_section {
+    const struct report_settings *settings;
+    const struct analysis *analysis;
+    const struct profile *profile;
+    const struct names *names;
+    struct sort_keys keys;
+    struct view view;
+    bool has_totals;
+    struct table table;
+    struct tree tree;
+};
+
+/* How many of the table's rows pass --limit and --percent-limit. */
+size_t report_rows_wanted(const struct report_section *section);
+
+/* The percentage below which a tree's branches are left out. */
+double report_tree_threshold(const struct report_section *section);
+
+/* The default view's share of the screen is 1 / `sections`. */
+MUST_CHECK struct pmuscope_error *report_print_section(const struct report_section *section,
+                                                       size_t sections);
+MUST_CHECK struct pmuscope_error *report_print_tree(const struct report_section *section);
+MUST_CHECK struct pmuscope_error *report_add_json(const struct report_section *section,
+                                                  json_t *events);
+
+/* The lines that follow the default table: files, and the hottest function's stack and lines. */
+struct highlights {
+    VECTOR(char *) lines;
+};
+
+MUST_CHECK struct pmuscope_error *
+highlights_build(struct highlights *highlights, const struct report_section *section, size_t width);
+void highlights_free(struct highlights *highlights);

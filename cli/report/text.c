@@ -1,0 +1,157 @@
+/* A report's heading and table, for people. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/report.h"
+#include "support/format.h"
+#include "support/terminal.h"
+#include "support/text_table.h"
+
+/* What the default view assumes off a terminal, and the most that it takes of a tall one. */
+enum {
+    SCREEN_ROWS = 32,
+    SCREEN_COLUMNS = 100,
+    FEWEST_ROWS = 3
+};
+
+static void print_heading(const struct report_section *section)
+{
+    const struct analysis *analysis = section->analysis;
+    const struct measure *measure = section->view.measure;
+    const struct palette *palette = terminal_palette(stdout);
+    printf("%s%s sample%s of ", palette->bold, format_count(measure->total.samples).text,
+           plural(measure->total.samples));
+    text_write_printable(stdout, measure->name);
+    if (recorded_event_is_clock(measure->event))
+        printf("%s: %s of CPU time", palette->reset, format_duration(measure->total.period).text);
+    else
+        printf("%s: %s event%s", palette->reset, format_count(measure->total.period).text,
+               plural(measure->total.period));
+    if (analysis->last_time > analysis->first_time)
+        printf(" in %s", format_duration(analysis->last_time - analysis->first_time).text);
+    printf("\n\n");
+}
+
+static void add_source_line(struct text_table *table, const struct view_frame *frame)
+{
+    if (frame->source)
+        text_table_cell(table, "%s:%" PRIu32, text_base_name(frame->source), frame->line);
+    else
+        text_table_cell(table, "%s (no line)", function_name(frame->function));
+}
+
+static void add_key(struct text_table *table, enum view_key key, const struct table_row *row)
+{
+    const struct sample_context *context = row->context;
+    const struct view_frame *frame = row->frame;
+    switch (key) {
+    case KEY_COMMAND:
+        text_table_cell(table, "%s", context->command);
+        break;
+    case KEY_PID:
+        text_table_cell(table, "%d:%s", (int)context->pid, context->process_command);
+        break;
+    case KEY_TID:
+        text_table_cell(table, "%d:%s", (int)context->tid, context->command);
+        break;
+    case KEY_CPU:
+        if (context->cpu == UNKNOWN_CPU)
+            text_table_cell(table, "[not recorded]");
+        else
+            text_table_cell(table, "%" PRIu32, context->cpu);
+        break;
+    case KEY_REGION:
+        text_table_cell(table, "%s", context->region ? context->region : "[no region]");
+        break;
+    case KEY_FILE:
+        text_table_cell(table, "%s", frame->file_name);
+        break;
+    case KEY_SYMBOL:
+        text_table_cell(table, "%s%s", function_name(frame->function),
+                        frame->function->inlined ? " (inlined)" : "");
+        break;
+    case KEY_SOURCE_LINE:
+        add_source_line(table, frame);
+        break;
+    default:
+        text_table_cell(table, "%s", frame->source ? frame->source : UNKNOWN_NAME);
+    }
+}
+
+static struct pmuscope_error *print_rows(const struct report_section *section, size_t count)
+{
+    static const char *const titles[VIEW_KEY_COUNT] = {
+        [KEY_COMMAND] = "Command", [KEY_PID] = "Process",      [KEY_TID] = "Thread",
+        [KEY_CPU] = "CPU",         [KEY_REGION] = "Region",    [KEY_FILE] = "File",
+        [KEY_SYMBOL] = "Function", [KEY_SOURCE_LINE] = "Line", [KEY_SOURCE_FILE] = "Source",
+    };
+    struct weight whole = section->view.measure->total;
+    CLEANUP(text_table_free) struct text_table table = {0};
+    text_table_column(&table, "Self", COLUMN_NUMBER);
+    if (section->has_totals)
+        text_table_column(&table, "Total", COLUMN_NUMBER);
+    text_table_column(&table, "Samples", COLUMN_NUMBER);
+    for (size_t i = 0; i < section->keys.count; i++)
+        text_table_column(&table, titles[section->keys.keys[i]], COLUMN_TEXT);
+    for (size_t i = 0; i < count; i++) {
+        const struct table_row *row = &section->table.items[i];
+        text_table_cell(&table, "%.2f%%", weight_percent(row->self, whole));
+        if (section->has_totals)
+            text_table_cell(&table, "%.2f%%", weight_percent(row->total, whole));
+        text_table_cell(&table, "%" PRIu64, row->self.samples);
+        for (size_t key = 0; key < section->keys.count; key++)
+            add_key(&table, section->keys.keys[key], row);
+    }
+    TRY(text_table_print(&table, stdout));
+    if (count == section->table.count)
+        return NULL;
+    struct weight rest = {0};
+    for (size_t i = count; i < section->table.count; i++)
+        weight_add(&rest, section->table.items[i].self);
+    printf("%s%.2f%% in %s more row%s; --limit 0 shows all%s\n", terminal_palette(stdout)->dim,
+           weight_percent(rest, whole), format_count(section->table.count - count).text,
+           plural(section->table.count - count), terminal_palette(stdout)->reset);
+    return NULL;
+}
+
+static size_t count_notes(struct notes *notes, size_t columns)
+{
+    size_t lines = 0;
+    const char *note;
+    for (size_t i = 0; (note = notes_get(notes, i)); i++)
+        lines += (strlen("pmuscope: ") + strlen(note)) / columns + 1;
+    return lines;
+}
+
+struct pmuscope_error *report_print_section(const struct report_section *section, size_t sections)
+{
+    const struct report_settings *settings = section->settings;
+    if (settings->tree.wanted) {
+        print_heading(section);
+        return report_print_tree(section);
+    }
+    struct terminal_size screen = {SCREEN_ROWS, SCREEN_COLUMNS};
+    bool on_terminal = terminal_size(stdout, &screen);
+    bool is_default = !settings->sort.count && settings->children == CHOICE_DEFAULT;
+    CLEANUP(highlights_free) struct highlights highlights = {0};
+    if (is_default && sections == 1)
+        TRY(highlights_build(&highlights, section, screen.columns));
+
+    size_t count = report_rows_wanted(section);
+    if (settings->limit == LIMIT_NOT_GIVEN && settings->least_percent < 0 &&
+        (is_default || on_terminal)) {
+        /* The heading, the titles, the line for the rest, and the shell's prompt. */
+        size_t taken = 5 + highlights.lines.count;
+        if (on_terminal)
+            taken += count_notes(section->analysis->notes, screen.columns);
+        size_t room = MIN(screen.rows, is_default ? SCREEN_ROWS : SIZE_MAX) / sections;
+        count = MIN(count, MAX(room - MIN(room, taken), FEWEST_ROWS));
+    }
+    print_heading(section);
+    TRY(print_rows(section, count));
+    VECTOR_FOR_EACH(line, &highlights.lines) {
+        print_fitted(stdout, *line, on_terminal ? screen.columns : SIZE_MAX);
+        putchar('\n');
+    }
+    return NULL;
+}

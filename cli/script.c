@@ -1,0 +1,108 @@
+#include "script/script.h"
+
+#include "base/file.h"
+#include "support/progress.h"
+
+#define SCRIPT_OPTION(letter, name, value, set, field, help) \
+    OPTION(letter, name, value, set, struct script_settings, field, help)
+
+static const struct option_spec options[] = {
+    SCRIPT_OPTION('F', "fields", "LIST", set_fields, fields,
+                  "the fields to print; +NAME and -NAME change the defaults"),
+    SCRIPT_OPTION(0, "json", NULL, set_true, json, "print a JSON object for each sample"),
+    SCRIPT_OPTION(0, "ns", NULL, set_true, nanoseconds, "print times to the nanosecond"),
+    SCRIPT_OPTION('G', "hide-call-graph", NULL, set_true, hide_stacks, "leave call stacks out"),
+    SCRIPT_OPTION(0, "max-stack", "N", set_positive, max_stack, "print N frames at most"),
+    SCRIPT_OPTION(0, "inline", NULL, set_yes, inlines, "add inlined calls to perf's -g stacks too"),
+    SCRIPT_OPTION(0, "no-inline", NULL, set_no, inlines, "leave inlined calls out"),
+    OPTION_TABLE(analysis_options, struct script_settings, analysis),
+    {0},
+};
+
+static struct pmuscope_error *start_worker(void *script, void *given)
+{
+    struct script_worker *worker = given;
+    worker->script = script;
+    worker->stacks.analysis = worker->script->analysis;
+    return VECTOR_RESERVE(&worker->output, 64 * KIB);
+}
+
+static struct pmuscope_error *write_sample(void *given, const struct walked_sample *walked)
+{
+    struct script_worker *worker = given;
+    const struct script_settings *settings = worker->script->settings;
+    if (walked->event != worker->event) {
+        worker->event = walked->event;
+        worker->fields = fields_for_event(&settings->fields, walked->event, settings->json);
+    }
+    return settings->json ? script_write_json(worker, walked) : script_write_text(worker, walked);
+}
+
+static struct pmuscope_error *write_batch(void *given)
+{
+    struct byte_buffer *output = &((struct script_worker *)given)->output;
+    size_t size = output->count;
+    output->count = 0;
+    return output->failed ? error_no_memory()
+                          : file_write_all(STDOUT_FILENO, output->items, size, "the output");
+}
+
+static void free_worker(void *given)
+{
+    struct script_worker *worker = given;
+    for (size_t detail = 0; detail < PLACE_DETAIL_COUNT; detail++) {
+        location_map_free(&worker->places[detail][false]);
+        location_map_free(&worker->places[detail][true]);
+    }
+    VECTOR_FREE(&worker->output);
+    arena_free(&worker->arena);
+    stack_reader_free(&worker->stacks);
+}
+
+static struct pmuscope_error *run_script(void *given, struct invocation *invocation)
+{
+    struct script_settings *settings = given;
+    if (isatty(STDOUT_FILENO))
+        settings->analysis.progress = progress_silent;
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    CLEANUP(tracepoints_cleanup) struct tracepoints *tracepoints = NULL;
+    TRY(open_analysis(&settings->analysis, invocation, &analysis));
+    TRY(fields_check(&settings->fields, analysis->recording));
+    TRY(tracepoints_create(analysis->recording, &tracepoints));
+    struct script script = {.settings = settings, .analysis = analysis, .tracepoints = tracepoints};
+    VECTOR_FOR_EACH(event, &analysis->recording->events)
+        script.event_name_width = MAX(script.event_name_width, strlen((*event)->name));
+    struct walk_consumer consumer = {.context = &script,
+                                     .worker_size = sizeof(struct script_worker),
+                                     .ordered = true,
+                                     .start_worker = start_worker,
+                                     .sample = write_sample,
+                                     .end_batch = write_batch,
+                                     .free_worker = free_worker};
+    struct pmuscope_error *error = analysis_walk(analysis, &consumer);
+    /* `script | head` is no failure. Workers block SIGPIPE, so it may arrive as an error. */
+    if (error && pmuscope_error_code(error) == EPIPE)
+        pmuscope_error_free(TAKE(error));
+    return error;
+}
+
+static const struct script_settings defaults = {.analysis = ANALYSIS_DEFAULTS,
+                                                .max_stack = UINT64_MAX};
+
+static const struct command command = {
+    .name = "script",
+    .group = COMMANDS_CONVERT,
+    .summary = "print every sample, in time order",
+    .examples = "pmuscope script                     # as perf script\n"
+                "pmuscope script -F tid,time,ip,sym\n"
+                "pmuscope script --json | jq .symbol\n",
+    .details =
+        "Fields: comm pid tid cpu time period event trace addr data_src weight ip sym symoff\n"
+        "dso srcline brstack brstacksym phys_addr counter region\n",
+    .options = options,
+    .defaults = &defaults,
+    .settings_size = sizeof(defaults),
+    .run = run_script,
+    .free_settings = free_analysis_settings,
+};
+REGISTER_COMMAND(command);

@@ -1,0 +1,137 @@
+#include "script/fields.h"
+
+#include "base/text.h"
+#include "profile/stack.h"
+
+static const char *const field_names[FIELD_COUNT + 1] = {
+    [FIELD_COMM] = "comm",
+    [FIELD_PID] = "pid",
+    [FIELD_TID] = "tid",
+    [FIELD_CPU] = "cpu",
+    [FIELD_TIME] = "time",
+    [FIELD_PERIOD] = "period",
+    [FIELD_EVENT] = "event",
+    [FIELD_TRACE] = "trace",
+    [FIELD_ADDR] = "addr",
+    [FIELD_DATA_SRC] = "data_src",
+    [FIELD_WEIGHT] = "weight",
+    [FIELD_IP] = "ip",
+    [FIELD_SYM] = "sym",
+    [FIELD_SYMOFF] = "symoff",
+    [FIELD_DSO] = "dso",
+    [FIELD_SRCLINE] = "srcline",
+    [FIELD_BRSTACK] = "brstack",
+    [FIELD_BRSTACKSYM] = "brstacksym",
+    [FIELD_PHYS_ADDR] = "phys_addr",
+    [FIELD_COUNTER] = "counter",
+    [FIELD_REGION] = "region",
+};
+
+/* The sample fields of which a printed field needs one; 0 if it needs none. */
+static const uint64_t sources[FIELD_COUNT] = {
+    [FIELD_PID] = PERF_SAMPLE_TID,
+    [FIELD_TID] = PERF_SAMPLE_TID,
+    [FIELD_CPU] = PERF_SAMPLE_CPU,
+    [FIELD_TIME] = PERF_SAMPLE_TIME,
+    [FIELD_COUNTER] = PERF_SAMPLE_TIME,
+    [FIELD_TRACE] = PERF_SAMPLE_RAW,
+    [FIELD_ADDR] = PERF_SAMPLE_ADDR,
+    [FIELD_DATA_SRC] = PERF_SAMPLE_DATA_SRC,
+    [FIELD_WEIGHT] = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT,
+    [FIELD_IP] = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN,
+    [FIELD_BRSTACK] = PERF_SAMPLE_BRANCH_STACK,
+    [FIELD_BRSTACKSYM] = PERF_SAMPLE_BRANCH_STACK,
+    [FIELD_PHYS_ADDR] = PERF_SAMPLE_PHYS_ADDR,
+};
+
+#define WHO_AND_WHEN (FIELD(COMM) | FIELD(TID) | FIELD(CPU) | FIELD(TIME) | FIELD(EVENT))
+#define WHERE (FIELD(IP) | FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO))
+#define MEMORY (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(PHYS_ADDR))
+#define COSTLY (FIELD(SRCLINE) | FIELD(BRSTACKSYM) | FIELD(COUNTER))
+
+struct pmuscope_error *set_fields(void *field, const char *text)
+{
+    static const char *const class_names[] = {
+        [CLASS_HARDWARE] = "hw", [CLASS_SOFTWARE] = "sw", [CLASS_TRACEPOINT] = "trace", NULL};
+    struct field_choice *choice = field;
+    AUTO_FREE char *copy = strdup(text);
+    TRY_ALLOC(copy);
+    char *rest = copy;
+    size_t first = 0, last = CLASS_COUNT - 1;
+    if (strchr(rest, ':')) {
+        TRY(option_choose("kind of event", class_names, strsep(&rest, ":"), &first));
+        last = first;
+    }
+    field_set added = 0, removed = 0;
+    bool replaces = false;
+    for (char *word; (word = text_next_piece(&rest, ", "));) {
+        bool has_sign = *word == '+' || *word == '-';
+        size_t index;
+        TRY(option_choose("field", field_names, word + has_sign, &index));
+        *(*word == '-' ? &removed : &added) |= (field_set)1 << index;
+        replaces |= !has_sign;
+    }
+    if (!added && !removed)
+        return error_new(EINVAL, "the list is empty");
+    for (size_t i = first; i <= last; i++) {
+        choice->by_class[i].replaced |= replaces;
+        choice->by_class[i].added = (replaces ? 0 : choice->by_class[i].added) | added;
+        choice->by_class[i].removed = (choice->by_class[i].removed & ~added) | removed;
+    }
+    return NULL;
+}
+
+static enum event_class class_of(const struct recorded_event *event)
+{
+    return event->attr.type == PERF_TYPE_TRACEPOINT ? CLASS_TRACEPOINT
+           : event->attr.type == PERF_TYPE_SOFTWARE ? CLASS_SOFTWARE
+                                                    : CLASS_HARDWARE;
+}
+
+static field_set default_fields(const struct recorded_event *event, bool json)
+{
+    if (json)
+        return ~COSTLY;
+    if (event->attr.type == PERF_TYPE_TRACEPOINT)
+        return WHO_AND_WHEN | FIELD(TRACE) | (event_has_stacks(event) ? WHERE : 0);
+    bool is_raw = event->attr.type == PERF_TYPE_RAW || event->attr.type >= PERF_TYPE_MAX;
+    return WHO_AND_WHEN | FIELD(PERIOD) | WHERE | (is_raw ? MEMORY : 0);
+}
+
+static field_set available_fields(const struct recorded_event *event)
+{
+    field_set available = 0;
+    for (unsigned i = 0; i < FIELD_COUNT; i++)
+        available |= (field_set)(!sources[i] || (event->attr.sample_type & sources[i])) << i;
+    return event->attr.type == PERF_TYPE_TRACEPOINT ? available : available & ~FIELD(TRACE);
+}
+
+field_set fields_for_event(const struct field_choice *choice, const struct recorded_event *event,
+                           bool json)
+{
+    enum event_class class = class_of(event);
+    field_set fields = choice->by_class[class].replaced ? 0 : default_fields(event, json);
+    fields = (fields | choice->by_class[class].added) & ~choice->by_class[class].removed;
+    return fields & available_fields(event);
+}
+
+struct pmuscope_error *fields_check(const struct field_choice *choice,
+                                    const struct recording *recording)
+{
+    field_set asked = 0, available = FIELD(TRACE);
+    VECTOR_FOR_EACH(event, &recording->events) {
+        asked |= choice->by_class[class_of(*event)].added;
+        available |= available_fields(*event);
+    }
+    if (!(asked & ~available))
+        return NULL;
+    int missing = __builtin_ctz(asked & ~available);
+    struct pmuscope_error *error =
+        error_new(ENOENT, "the recording's samples have no '%s'", field_names[missing]);
+    const char *flag = missing == FIELD_CPU                                   ? "--sample-cpu"
+                       : missing == FIELD_ADDR                                ? "-d"
+                       : sources[missing] == PERF_SAMPLE_BRANCH_STACK         ? "-b"
+                       : missing == FIELD_WEIGHT || missing == FIELD_DATA_SRC ? "--mem"
+                                                                              : NULL;
+    return flag ? error_with_remedy(error, "record with %s", flag) : error;
+}

@@ -1,0 +1,16 @@
+#include "script/put.h"
+
+#include "base/text.h"
+
+void put_printable(struct byte_buffer *buffer, const char *text, size_t width)
+{
+    AUTO_FREE char *escaped = NULL;
+    if (!text_is_printable(text) && !(text = escaped = text_printable(text))) {
+        buffer->failed = true;
+        return;
+    }
+    size_t length = strlen(text), padding = width - MIN(width, length);
+    char *at = buffer_extend(buffer, padding + length);
+    if (at)
+        memcpy((char *)memset(at, ' ', padding) + padding, text, length);
+}

@@ -1,0 +1,83 @@
+#include "support/reading.h"
+
+#include "support/progress.h"
+
+struct pmuscope_error *set_name_list(void *field, const char *text)
+{
+    return name_list_parse(field, text);
+}
+
+static struct pmuscope_error *set_times(void *field, const char *text)
+{
+    return sample_filter_parse_times(field, text);
+}
+
+#define ANALYSIS_OPTION(letter, name, value, set, field, help) \
+    OPTION(letter, name, value, set, struct analysis_options, field, help)
+
+const struct option_spec input_options[] = {
+    ANALYSIS_OPTION('i', "input", "FILE", set_text, input,
+                    "the recording (default perf.data; - for a pipe)"),
+    {.letter = 'f', .name = "force", .set = set_nothing},
+    {0},
+};
+
+const struct option_spec analysis_options[] = {
+    {.table = input_options},
+    ANALYSIS_OPTION(0, "pid", "LIST", set_id_list, filter.pids, "only these processes"),
+    ANALYSIS_OPTION(0, "tid", "LIST", set_id_list, filter.tids, "only these threads"),
+    ANALYSIS_OPTION('c', "comms", "LIST", set_name_list, filter.commands,
+                    "only threads with these names"),
+    ANALYSIS_OPTION('C', "cpu", "LIST", set_id_list, filter.cpus, "only these CPUs"),
+    ANALYSIS_OPTION('d', "dsos", "LIST", set_name_list, filter.files,
+                    "only samples in these files"),
+    ANALYSIS_OPTION('S', "symbols", "LIST", set_name_list, filter.symbols,
+                    "only samples in these functions"),
+    ANALYSIS_OPTION('e', "event", "LIST", set_name_list, filter.events, "only these events"),
+    ANALYSIS_OPTION(0, "time", "RANGES", set_times, filter,
+                    "only this time: 12.5,13 or +1s,+2s or 10%-20%"),
+    ANALYSIS_OPTION(0, "split-hybrid", NULL, set_true, split_hybrid,
+                    "keep the kinds of core of a hybrid CPU apart"),
+    ANALYSIS_OPTION('k', "vmlinux", "FILE", set_text, symbols.vmlinux,
+                    "the kernel's image, for source lines"),
+    ANALYSIS_OPTION(0, "kallsyms", "FILE", set_text, symbols.kallsyms,
+                    "a copy of the recorded machine's /proc/kallsyms"),
+    ANALYSIS_OPTION(0, "symfs", "DIR", set_text, symbols.symfs,
+                    "look for binaries under this folder"),
+    ANALYSIS_OPTION(0, "debuginfod", NULL, set_true, symbols.debuginfod,
+                    "fetch what is missing from $DEBUGINFOD_URLS"),
+    {0},
+};
+
+struct pmuscope_error *with_input_remedy(struct pmuscope_error *error)
+{
+    if (error && pmuscope_error_code(error) == ENOENT)
+        return error_with_remedy(error,
+                                 "make one with 'pmuscope record COMMAND', or name it with -i");
+    if (error && pmuscope_error_code(error) == EACCES)
+        return error_with_remedy(error, "a recording is readable by its owner alone; chown it");
+    return error;
+}
+
+struct pmuscope_error *open_analysis(struct analysis_options *options,
+                                     struct invocation *invocation, struct analysis **analysis)
+{
+    if (!options->progress)
+        options->progress = progress_start();
+    return with_input_remedy(analysis_open(options, invocation->notes, analysis));
+}
+
+void free_analysis_settings(void *settings)
+{
+    sample_filter_free(&((struct analysis_options *)settings)->filter);
+}
+
+struct pmuscope_error *print_json_result(json_t *result, struct notes *notes)
+{
+    json_t *warnings = json_array();
+    TRY(json_put(result, "warnings", warnings));
+    const char *note;
+    for (size_t i = 0; (note = notes_get(notes, i)); i++)
+        TRY(json_push(warnings, json_text(note)));
+    return json_write_line(stdout, result);
+}

@@ -1,0 +1,31 @@
+/* What the commands that read a recording share: their options, and opening it. */
+#pragma once
+
+#include "base/json.h"
+#include "profile/analysis.h"
+#include "support/command.h"
+
+/* Tables for a `struct analysis_options`. The second includes the first. */
+extern const struct option_spec input_options[];
+extern const struct option_spec analysis_options[];
+
+#define ANALYSIS_DEFAULTS    \
+    {                        \
+        .input = "perf.data" \
+    }
+
+option_setter set_name_list; /* struct name_list; repeats add up */
+
+/* analysis_open, with a progress line on a terminal. */
+MUST_CHECK struct pmuscope_error *open_analysis(struct analysis_options *options,
+                                                struct invocation *invocation,
+                                                struct analysis **analysis);
+
+/* Adds what to do to the error of a recording that could not be opened. Passes NULL through. */
+MUST_CHECK struct pmuscope_error *with_input_remedy(struct pmuscope_error *error);
+
+/* A `free_settings` for settings that begin with their analysis_options. */
+void free_analysis_settings(void *settings);
+
+/* Adds the notes so far as "warnings", and prints the object on standard output. */
+MUST_CHECK struct pmuscope_error *print_json_result(json_t *result, struct notes *notes);

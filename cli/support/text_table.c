@@ -1,0 +1,129 @@
+#include "support/text_table.h"
+
+#include "base/text.h"
+#include "support/terminal.h"
+
+#define ELLIPSIS "..."
+/* Off a terminal nothing is shortened, but one long name must not push all rows apart. */
+enum {
+    GAP = 2,
+    NARROWEST_TEXT = 12,
+    WIDEST_PADDING = 60
+};
+
+void text_table_column(struct text_table *table, const char *title, enum column_kind kind)
+{
+    table->out_of_memory |=
+        !succeeded(VECTOR_PUSH(&table->columns, (struct text_column){title, kind, strlen(title)}));
+}
+
+static bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
+
+static size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += starts_character(*text);
+    return width;
+}
+
+static const char *skip_characters(const char *text, size_t count)
+{
+    for (; *text && (count || !starts_character(*text)); text++)
+        count -= starts_character(*text);
+    return text;
+}
+
+void text_table_cell(struct text_table *table, const char *format, ...)
+{
+    AUTO_FREE char *text = TEXT_FORMAT_ARGUMENTS(format);
+    AUTO_FREE char *printable = text ? text_printable(text) : NULL;
+    const char *cell =
+        printable ? arena_copy_text(&table->arena, printable, strlen(printable)) : NULL;
+    if (table->out_of_memory || !cell || !succeeded(VECTOR_PUSH(&table->cells, cell))) {
+        table->out_of_memory = true;
+        return;
+    }
+    struct text_column *column =
+        &table->columns.items[(table->cells.count - 1) % table->columns.count];
+    column->width = MAX(column->width, text_width(cell));
+}
+
+size_t print_fitted(FILE *out, const char *text, size_t width)
+{
+    size_t length = text_width(text);
+    if (length <= width) {
+        fputs(text, out);
+        return length;
+    }
+    size_t kept = width - MIN(width, strlen(ELLIPSIS)), head = kept / 2;
+    fprintf(out, "%.*s" ELLIPSIS "%s", (int)(skip_characters(text, head) - text), text,
+            skip_characters(text, length - (kept - head)));
+    return kept + strlen(ELLIPSIS);
+}
+
+static void shrink_to(struct text_table *table, size_t available)
+{
+    size_t used = 0;
+    VECTOR_FOR_EACH(column, &table->columns) {
+        column->width = MIN(column->width, available);
+        used += column->width + (used ? GAP : 0);
+    }
+    for (; used > available; used--) {
+        struct text_column *widest = NULL;
+        VECTOR_FOR_EACH(column, &table->columns)
+            if (column->kind == COLUMN_TEXT && (!widest || column->width > widest->width))
+                widest = column;
+        if (!widest || widest->width <= NARROWEST_TEXT)
+            return;
+        widest->width--;
+    }
+}
+
+static void print_cell(const struct text_table *table, size_t index, const char *text, bool shorten,
+                       FILE *out)
+{
+    const struct text_column *column = &table->columns.items[index];
+    bool last = index + 1 == table->columns.count;
+    size_t width = shorten ? column->width : MIN(column->width, WIDEST_PADDING), used = width;
+    if (column->kind == COLUMN_NUMBER)
+        fprintf(out, "%*s", (int)width, text);
+    else
+        used = print_fitted(out, text, shorten ? width : SIZE_MAX);
+    if (!last)
+        fprintf(out, "%*s", (int)(width - MIN(used, width) + GAP), "");
+}
+
+struct pmuscope_error *text_table_print(struct text_table *table, FILE *out)
+{
+    if (table->out_of_memory)
+        return error_no_memory();
+    struct terminal_size size;
+    bool on_terminal = terminal_size(out, &size), titled = false;
+    if (on_terminal)
+        shrink_to(table, size.columns);
+    VECTOR_FOR_EACH(column, &table->columns)
+        titled |= *column->title != '\0';
+    if (titled) {
+        fputs(terminal_palette(out)->bold, out);
+        for (size_t i = 0; i < table->columns.count; i++)
+            print_cell(table, i, table->columns.items[i].title, on_terminal, out);
+        fprintf(out, "%s\n", terminal_palette(out)->reset);
+    }
+    for (size_t i = 0; i < table->cells.count; i++) {
+        print_cell(table, i % table->columns.count, table->cells.items[i], on_terminal, out);
+        if ((i + 1) % table->columns.count == 0)
+            fputc('\n', out);
+    }
+    return NULL;
+}
+
+void text_table_free(struct text_table *table)
+{
+    VECTOR_FREE(&table->columns);
+    VECTOR_FREE(&table->cells);
+    arena_free(&table->arena);
+}

@@ -1,0 +1,38 @@
+/*
+ * Aligned columns. Declare the columns, add the cells row by row, then print. Cells are made
+ * printable. A zeroed table is empty; running out of memory is reported when it is printed.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+enum column_kind {
+    COLUMN_NUMBER, /* to the right */
+    COLUMN_TEXT,   /* to the left; the widest are shortened to fit a terminal */
+};
+
+struct text_column {
+    const char *title;
+    enum column_kind kind;
+    size_t width;
+};
+
+struct text_table {
+    VECTOR(struct text_column) columns;
+    VECTOR(const char *) cells;
+    struct arena arena;
+    bool out_of_memory;
+};
+
+void text_table_column(struct text_table *table, const char *title, enum column_kind kind);
+PRINTF_LIKE(2, 3) void text_table_cell(struct text_table *table, const char *format, ...);
+
+/* If every title is empty there is no title line. */
+MUST_CHECK struct pmuscope_error *text_table_print(struct text_table *table, FILE *out);
+void text_table_free(struct text_table *table);
+
+/* Prints printable text, shortened in its middle to `width` columns. Returns the columns used. */
+size_t print_fitted(FILE *out, const char *text, size_t width);
