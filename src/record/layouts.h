@@ -15,12 +15,18 @@ static inline const struct perf_event_attr *layouts_first(const struct event_lay
     return &layouts->events->items[0].attr;
 }
 
+static inline size_t event_of_sample(const struct event_layouts *layouts,
+                                     const struct record *sample)
+{
+    if (layouts->events->count == 1)
+        return 0;
+    struct cursor body = record_body(sample);
+    const struct hash_entry *entry = hash_map_find(&layouts->index_by_id, cursor_u64(&body));
+    return entry ? entry->number : 0;
+}
+
 static inline const struct perf_event_attr *layout_of_sample(const struct event_layouts *layouts,
                                                              const struct record *sample)
 {
-    if (layouts->events->count == 1)
-        return layouts_first(layouts);
-    struct cursor body = record_body(sample);
-    const struct hash_entry *entry = hash_map_find(&layouts->index_by_id, cursor_u64(&body));
-    return &layouts->events->items[entry ? entry->number : 0].attr;
+    return &layouts->events->items[event_of_sample(layouts, sample)].attr;
 }

@@ -46,7 +46,7 @@ struct pmuscope_error *pipeline_create(const struct record_setup *setup,
     TRY(binaries_create(&here, setup->notes, &created->binaries));
     created->keeper.binaries = created->binaries;
     TRY(tasks_create(created->binaries, &created->tasks));
-    TRY(stack_workers_create(setup->notes, &created->workers));
+    TRY(stack_workers_create(setup->plan.stack_is_from_later, setup->notes, &created->workers));
     *pipeline = TAKE(created);
     return NULL;
 }
@@ -111,6 +111,26 @@ static void count_trouble(struct pipeline_totals *totals, const struct record *r
     totals->throttles += record->type == PERF_RECORD_THROTTLE;
 }
 
+static bool is_of_target(const struct pipeline *pipeline, uint32_t tid)
+{
+    const struct hash_entry *entry = hash_map_find(&pipeline->is_target_thread, tid);
+    return !pipeline->drops_other_tasks || (entry && entry->number);
+}
+
+static bool passes_sieve(const struct pipeline *pipeline, const struct record *record)
+{
+    const struct record_plan *plan = &pipeline->setup->plan;
+    size_t event = event_of_sample(pipeline->layouts, record);
+    struct sample sample;
+    if (event >= plan->sieves.count ||
+        !sample_parse(&plan->events.items[event].attr, record, &sample))
+        return true;
+    const struct sample_sieve *sieve = &plan->sieves.items[event];
+    if (sample_cpu_mode(&sample) == PERF_RECORD_MISC_USER ? sieve->drop_user : sieve->drop_kernel)
+        return false;
+    return !sieve->weight_above || sample.weight > sieve->weight_above;
+}
+
 static struct pmuscope_error *take_record(struct pipeline *pipeline, const struct record *record)
 {
     struct record_stamp stamp;
@@ -118,8 +138,7 @@ static struct pmuscope_error *take_record(struct pipeline *pipeline, const struc
     pipeline->latest_time = MAX(pipeline->latest_time, stamp.time);
     struct pending_record pending = {.record = record};
     if (record->type == PERF_RECORD_SAMPLE) {
-        const struct hash_entry *member = hash_map_find(&pipeline->is_target_thread, stamp.tid);
-        if (pipeline->drops_other_tasks && !(member && member->number))
+        if (!is_of_target(pipeline, stamp.tid) || !passes_sieve(pipeline, record))
             return NULL;
         pipeline->totals.samples++;
         pending.attr = layout_of_sample(pipeline->layouts, record);

@@ -51,6 +51,7 @@ void record_plan_free(struct record_plan *plan)
 {
     event_list_free(&plan->events);
     VECTOR_FREE(&plan->filters);
+    VECTOR_FREE(&plan->sieves);
 }
 
 struct pmuscope_error *record_plan_add_requested(const struct record_setup *setup,

@@ -14,8 +14,9 @@ struct pending_record {
 
 struct stack_workers;
 
-MUST_CHECK struct pmuscope_error *stack_workers_create(struct notes *notes,
-                                                       struct stack_workers **workers);
+/* `stack_is_from_later` is as in struct record_plan. */
+MUST_CHECK struct pmuscope_error *
+stack_workers_create(bool stack_is_from_later, struct notes *notes, struct stack_workers **workers);
 void stack_workers_destroy(struct stack_workers *workers);
 DEFINE_CLEANUP(stack_workers)
 
