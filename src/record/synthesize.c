@@ -47,7 +47,7 @@ void synthesize_command(struct synthesis *synthesis, uint32_t pid, uint32_t tid,
     buffer_add_u32(out, pid);
     buffer_add_u32(out, tid);
     buffer_add_text(out, command);
-    synthesis_end_record(synthesis, start, pid, tid, 0);
+    synthesis_end_record(synthesis, start, pid, tid, synthesis->time);
 }
 
 static void synthesize_thread(struct synthesis *synthesis, int pid, int tid)
@@ -92,11 +92,10 @@ static void synthesize_mapping(struct synthesis *synthesis, uint32_t pid, char *
     buffer_add_u32(out, protection);
     buffer_add_u32(out, sharing);
     buffer_add_text(out, *path && !text_starts_with(path, "[anon:") ? path : "//anon");
-    synthesis_end_record(synthesis, start, pid, pid, 0);
+    synthesis_end_record(synthesis, start, pid, pid, synthesis->time);
 }
 
-/* Gives the errno, or 0. A main thread that has ended shows no mappings, but the others do. */
-static int synthesize_mappings(struct synthesis *synthesis, int pid, const struct id_list *threads)
+int synthesize_mappings(struct synthesis *synthesis, int pid, const struct id_list *threads)
 {
     VECTOR_FOR_EACH(tid, threads) {
         char path[64];

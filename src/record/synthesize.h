@@ -1,4 +1,4 @@
-/* Records for what was there before the recording began. They have time 0, before everything. */
+/* Records for what was there before the recording began. Time 0 is before everything. */
 #pragma once
 
 #include "perfdata/byte_buffer.h"
@@ -10,6 +10,7 @@ struct synthesis {
     bool has_identifier; /* as the events' PERF_SAMPLE_IDENTIFIER */
     uint64_t id;
     bool data_mappings;
+    uint64_t time; /* of the commands and mappings */
 };
 
 /* For a setup whose plan has opened. */
@@ -21,6 +22,9 @@ void synthesis_end_record(struct synthesis *synthesis, size_t start, uint32_t pi
                           uint64_t time);
 
 void synthesize_command(struct synthesis *synthesis, uint32_t pid, uint32_t tid, const char *name);
+
+/* Gives the errno, or 0. A main thread that has ended shows no mappings, but the others do. */
+int synthesize_mappings(struct synthesis *synthesis, int pid, const struct id_list *threads);
 
 /* The threads and mappings of the setup's target. Tasks that end meanwhile are left out. */
 MUST_CHECK struct pmuscope_error *synthesize_target(struct synthesis *synthesis,
