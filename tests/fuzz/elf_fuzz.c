@@ -1,0 +1,35 @@
+/* Our reading of ELF files: headers, notes, symbols, stubs and debug sections, short of libdw. */
+#include "symbols/dwarf_image.h"
+#include "symbols/elf_symbols.h"
+
+static bool expands_modestly(const struct elf_file *file)
+{
+    for (size_t i = 0; i < file->section_count; i++)
+        if (elf_section_size(file, &file->sections[i]) > MIB)
+            return false;
+    return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    struct blob *blob;
+    CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
+    if (!succeeded(blob_copy(bytes, size, &blob)) ||
+        !succeeded(elf_file_create(blob, "input", &file)))
+        return 0;
+    CLEANUP(symbol_table_free) struct symbol_table functions = {0}, stubs = {0};
+    const struct elf_section *symbols =
+        elf_file_section_of_type(file, SHT_SYMTAB) ?: elf_file_section_of_type(file, SHT_DYNSYM);
+    succeeded(elf_symbols_add(&functions, file, symbols, SYMBOL_CODE));
+    succeeded(symbol_table_finish(&functions));
+    succeeded(elf_stubs_add(&stubs, file, &functions));
+    uint64_t address;
+    elf_symbols_value(file, "_text", &address);
+    if (elf_file_link_address(file, size / 2, &address))
+        elf_file_bytes_at(file, address);
+    CLEANUP(dwarf_image_free) struct dwarf_image image = {0};
+    if (expands_modestly(file))
+        succeeded(dwarf_image_prepare(&image, file));
+    return 0;
+}
