@@ -81,7 +81,12 @@ static struct pmuscope_error *start(struct analysis *analysis)
     /* An unfinished file of perf's does not say, and is mostly read where it was made. */
     unsigned machine = recording->architecture ? unwind_machine_from_name(recording->architecture)
                                                : UNWIND_HOST_MACHINE;
-    TRY(unwind_tables_create(machine, analysis->notes, &analysis->unwind_tables));
+    if (machine != EM_NONE)
+        TRY(unwind_tables_create(machine, analysis->notes, &analysis->unwind_tables));
+    else if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+        notes_add(analysis->notes,
+                  "stack copies can be unwound for x86-64 and arm64, but not for %s",
+                  recording->architecture ? recording->architecture : "this processor");
     return analysis_learn_events(analysis);
 }
 

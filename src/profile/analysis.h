@@ -46,7 +46,7 @@ struct analysis {
     const struct recording *recording;
     struct binaries *binaries;
     struct tasks *tasks;
-    struct unwind_tables *unwind_tables;
+    struct unwind_tables *unwind_tables; /* NULL for a processor that cannot be unwound */
 
     VECTOR(struct measure *) measures;
     VECTOR(struct measure *) measure_by_event;

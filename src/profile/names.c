@@ -66,10 +66,9 @@ static struct pmuscope_error *look_up(const struct lookups *lookups, struct code
         return NULL;
     result->symbol = binary_find_function(binary, location.offset);
     /* A stripped binary still says where its functions start, which keeps each in one row. */
-    if (!result->symbol &&
-        !unwind_function_start(lookups->analysis->unwind_tables, binary, location.offset,
-                               &result->address) &&
-        !binary_is_in_kernel(binary))
+    struct unwind_tables *tables = lookups->analysis->unwind_tables;
+    if (!result->symbol && !binary_is_in_kernel(binary) &&
+        !(tables && unwind_function_start(tables, binary, location.offset, &result->address)))
         binary_link_address(binary, location.offset, &result->address);
     if (!lookups->naming.lines && !lookups->naming.inlines)
         return NULL;

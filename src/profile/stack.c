@@ -131,13 +131,14 @@ struct pmuscope_error *stack_read(struct stack_reader *reader, const struct walk
         append(reader, stack, chain.kernel);
         stack->kernel_depth = stack->depth = MIN(MAX(stack->depth, 1), STACK_MAX_DEPTH - 1);
     }
-    if (sample->user_registers.abi && sample->user_stack_capacity) {
+    bool has_copy = sample->user_registers.abi && sample->user_stack_capacity;
+    if (has_copy && reader->analysis->unwind_tables) {
         TRY(append_unwound(reader, walked, stack));
     } else if (has_lbr_stack) {
         append_lbr_stack(reader, sample, chain.user, stack);
     } else {
         append(reader, stack, chain.user);
-        stack->cut = chain.cut || reached_kernel_limit(reader, attr, stack->depth);
+        stack->cut = has_copy || chain.cut || reached_kernel_limit(reader, attr, stack->depth);
     }
     if ((sample->fields & PERF_SAMPLE_IP) || !stack->depth)
         reader->addresses[0] = sample->ip;
