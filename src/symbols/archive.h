@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "perfdata/archive_footer.h"
 #include "symbols/binaries.h"
 
 struct archive;
@@ -32,14 +33,18 @@ MUST_CHECK struct pmuscope_error *archive_from_blob(struct blob *blob, struct no
 void archive_destroy(struct archive *archive);
 DEFINE_CLEANUP(archive)
 
+uint64_t archive_written_at(const struct archive *archive);
+
 /* A new blob, or NULL. `archive` may be NULL. */
 struct blob *archive_get(const struct archive *archive, const char *key);
 struct blob *binary_archived(const struct binary *binary, enum archive_role role);
 
 struct archive_summary {
     size_t named, unnamed; /* binaries that were hit */
+    uint64_t size;
 };
 
-/* Appends what the binaries that were hit need to `fd`, which holds the recording so far. */
+/* Writes what the binaries that were hit need. `footer` has the sizes of what `fd` has so far. */
 MUST_CHECK struct pmuscope_error *archive_append(struct binaries *binaries, int fd,
-                                                 const char *name, struct archive_summary *summary);
+                                                 const char *name, struct archive_footer footer,
+                                                 struct archive_summary *summary);

@@ -1,13 +1,13 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "perfdata/archive_footer.h"
 #include "symbols/archive.h"
 #include "symbols/state.h"
 
 struct archive {
     struct blob *file;
     struct notes *notes;
+    uint64_t written_at;
     struct intern_table keys;
     VECTOR(struct cursor) frames; /* in the order of the keys */
 };
@@ -57,6 +57,7 @@ struct pmuscope_error *archive_from_blob(struct blob *blob, struct notes *notes,
     TRY_ALLOC(made);
     made->file = TAKE(file);
     made->notes = notes;
+    made->written_at = footer.written_at;
     TRY(read_index(made, footer.index_offset));
     *archive = TAKE(made);
     return NULL;
@@ -77,6 +78,11 @@ void archive_destroy(struct archive *archive)
     intern_table_free(&archive->keys);
     VECTOR_FREE(&archive->frames);
     free(archive);
+}
+
+uint64_t archive_written_at(const struct archive *archive)
+{
+    return archive->written_at;
 }
 
 struct blob *archive_get(const struct archive *archive, const char *key)

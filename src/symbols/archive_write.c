@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
-#include "perfdata/archive_footer.h"
 #include "symbols/archive.h"
 #include "symbols/search.h"
 
@@ -119,12 +118,11 @@ static struct pmuscope_error *add_binary(struct packer *packer, struct binary *b
 }
 
 struct pmuscope_error *archive_append(struct binaries *binaries, int fd, const char *name,
-                                      struct archive_summary *summary)
+                                      struct archive_footer footer, struct archive_summary *summary)
 {
-    off_t end = lseek(fd, 0, SEEK_END);
-    if (end < 0)
-        return error_from_errno("cannot write %s", name);
-    CLEANUP(packer_free) struct packer packer = {.fd = fd, .name = name, .offset = (uint64_t)end};
+    CLEANUP(packer_free)
+    struct packer packer = {
+        .fd = fd, .name = name, .offset = footer.recording_size + footer.parts_size};
     TRY_ALLOC(packer.zstd = ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_nbWorkers, (int)parallel_thread_count());
@@ -137,12 +135,13 @@ struct pmuscope_error *archive_append(struct binaries *binaries, int fd, const c
         bool named;
         TRY(add_binary(&packer, binary, &named));
         summary->named += named;
-        summary->unnamed += !named;
+        summary->unnamed += !named && binary->executable;
     }
-    struct archive_footer footer = {.recording_size = (uint64_t)end,
-                                    .index_offset = packer.offset,
-                                    .version = ARCHIVE_VERSION,
-                                    .magic = ARCHIVE_MAGIC};
+    footer.written_at = binaries->options.written_at;
+    footer.index_offset = packer.offset;
+    footer.version = ARCHIVE_VERSION;
+    memcpy(footer.magic, ARCHIVE_MAGIC, sizeof(footer.magic));
+    summary->size = packer.offset + packer.index.count + sizeof(footer);
     TRY(file_write_all(fd, packer.index.items, packer.index.count, name));
     return file_write_all(fd, &footer, sizeof(footer), name);
 }

@@ -44,8 +44,12 @@ struct pmuscope_error *binaries_create(const struct binaries_options *options, s
     TRY(own_text(set, &set->options.recording));
     TRY(check_options(&set->options));
     TRY(store_init(&set->store));
-    if (set->options.recording)
-        TRY(archive_open(set->options.recording, notes, &set->archive));
+    const char *recording = set->options.recording;
+    if (recording)
+        TRY(archive_open(text_equal(recording, "-") ? "/dev/stdin" : recording, notes,
+                         &set->archive));
+    if (set->archive)
+        set->options.written_at = archive_written_at(set->archive);
     *binaries = TAKE(set);
     return NULL;
 }
