@@ -50,6 +50,8 @@ static const struct option_spec option_table[] = {
     SETTING(0, "no-merge", NULL, set_true, options.no_merge,
             "a row for each PMU, such as each kind of core"),
     SETTING(0, "no-scale", NULL, set_true, options.no_scale, "do not scale multiplexed counts"),
+    SETTING(0, "instant", NULL, set_true, options.instant,
+            "a GPU's frequency as one reading, and not as a mean"),
     SETTING('r', "repeat", "N", set_number, options.runs,
             "the mean and its error over N runs; 0: until Ctrl-C"),
     SETTING('I', "interval-print", "MS", set_milliseconds, options.interval_ns,

@@ -42,11 +42,6 @@ void row_describe_level(const struct stat_row *row, char *text, size_t capacity)
 /* "thread", "cpu", "core", "socket", or NULL. */
 const char *split_name(enum stat_split split);
 
-static inline bool split_joins_cpus(enum stat_split split)
-{
-    return split == STAT_SPLIT_CORE || split == STAT_SPLIT_SOCKET;
-}
-
 static inline double seconds_of(double ns)
 {
     return ns / NS_PER_SECOND;

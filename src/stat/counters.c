@@ -8,15 +8,17 @@ void counters_free(struct counters *counters)
     for (size_t i = counters->all.count; i--;)
         close(counters->all.items[i].fd);
     VECTOR_FREE(&counters->all);
+    gpu_meter_destroy(TAKE(counters->meter));
     free(TAKE(counters->cells));
     free(TAKE(counters->refused));
 }
 
-void counters_start(const struct counters *counters)
+struct pmuscope_error *counters_start(const struct counters *counters)
 {
     VECTOR_FOR_EACH(counter, &counters->all)
         if (counter->group_size && !counter->starts_at_exec)
             ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+    return counters->meter ? gpu_meter_start(counters->meter) : NULL;
 }
 
 void counters_stop(const struct counters *counters)
@@ -24,6 +26,8 @@ void counters_stop(const struct counters *counters)
     VECTOR_FOR_EACH(counter, &counters->all)
         if (counter->group_size)
             ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (counters->meter)
+        gpu_meter_stop(counters->meter);
 }
 
 static void add_to_cell(struct counter *counter, struct reading now)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "count/reading.h"
+#include "gpu/meter.h"
 #include "stat/places.h"
 
 /* What one row is made from. There is a cell for each event in each part. */
@@ -26,6 +27,7 @@ struct counters {
     const struct stat_options *options;
     const struct places *places;
     VECTOR(struct counter) all;
+    struct gpu_meter *meter; /* has the GPU frequencies, which are no counts; or NULL */
     struct cell *cells;
     enum stat_state *refused; /* for each event; STAT_COUNTED if it was not */
 };
@@ -33,7 +35,8 @@ struct counters {
 /* The index of the event in whose rows this one is shown. */
 static inline size_t row_event_of(const struct stat_options *options, size_t event)
 {
-    return options->no_merge ? event : options->events->items[event].merged_into;
+    const struct event *own = &options->events->items[event];
+    return options->no_merge || gpu_event_is_frequency(own) ? event : own->merged_into;
 }
 
 static inline struct cell *counters_cell(const struct counters *counters, size_t event, size_t part)
@@ -46,6 +49,6 @@ MUST_CHECK struct pmuscope_error *counters_open(struct counters *counters, int c
 void counters_free(struct counters *counters);
 
 /* Starts those that the command's exec does not start. */
-void counters_start(const struct counters *counters);
+MUST_CHECK struct pmuscope_error *counters_start(const struct counters *counters);
 void counters_stop(const struct counters *counters);
 MUST_CHECK struct pmuscope_error *counters_read(struct counters *counters);

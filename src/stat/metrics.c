@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "pmu/generic.h"
+#include "stat/gpu.h"
 
 struct ratio {
     const char *part, *whole;
@@ -90,6 +91,9 @@ static struct stat_metric rate(double per_second)
 static struct stat_metric derive(const struct stat_table *table, const struct hash_map *rows,
                                  const struct stat_row *row)
 {
+    /* A device's events do not follow the time of the tasks. */
+    if (event_is_system_wide(row->event))
+        return gpu_metric(table, row);
     uint64_t kind = kind_of_row(row);
     double count = row->value / row->event->scale;
     if (kind == KIND_CLOCK && table->elapsed_ns > 0)
@@ -103,9 +107,8 @@ static struct stat_metric derive(const struct stat_table *table, const struct ha
             return (struct stat_metric){ratio->unit, count / whole * (ratio->is_percent ? 100 : 1),
                                         2, ratio->is_percent};
     }
-    /* A device's events do not follow the time of the tasks. */
     double cpu_ns = partner_count(rows, row, KIND_CLOCK);
-    if (cpu_ns <= 0 || *row->unit || row->is_level || event_is_system_wide(row->event))
+    if (cpu_ns <= 0 || *row->unit || row->is_level)
         return (struct stat_metric){0};
     if (kind == kind_of_name("cycles"))
         return (struct stat_metric){"GHz", count / cpu_ns, 3, false};

@@ -15,7 +15,7 @@ struct opening {
         size_t time_keeper; /* for a row's event: the first of its events to open, plus one */
     } * progress;
     struct pmuscope_error *denial; /* the first, which is fatal if nothing opens at all */
-    bool lacks_core_pmu;
+    bool any_opened, lacks_core_pmu;
 };
 
 /* The events from `first` up to `end`. */
@@ -25,7 +25,7 @@ struct group {
 
 static bool has_own_counter(const struct event *event)
 {
-    return event->attr.type != EVENT_TYPE_TIME;
+    return event->attr.type != EVENT_TYPE_TIME && !gpu_event_is_frequency(event);
 }
 
 static struct pmuscope_error *accept_refusal(struct opening *opening, size_t index,
@@ -89,7 +89,7 @@ static struct pmuscope_error *add_counter(struct opening *opening, size_t index,
     const struct event *event = &options->events->items[index];
     size_t *time_keeper = &opening->progress[row_event_of(options, index)].time_keeper;
     *time_keeper = *time_keeper ? *time_keeper : index + 1;
-    opening->progress[index].has_opened = cell->is_open = true;
+    opening->any_opened = opening->progress[index].has_opened = cell->is_open = true;
     struct counter counter = {
         .fd = fd,
         .event = index,
@@ -194,6 +194,24 @@ static struct pmuscope_error *open_group(struct opening *opening, struct group g
     return NULL;
 }
 
+static struct pmuscope_error *open_frequency(struct opening *opening, size_t index)
+{
+    struct counters *counters = opening->counters;
+    const struct stat_options *options = opening->options;
+    const struct id_list *cpus = &options->events->items[index].pmu->cpus;
+    struct open_target target = OPEN_TARGET(-1, cpus->count ? cpus->items[0] : 0);
+    if (!counters->meter)
+        TRY(gpu_meter_create(options->instant, options->notes, &counters->meter));
+    struct cell *cell =
+        counters_cell(counters, index, places_part_of(counters->places, -1, target.cpu));
+    struct pmuscope_error *error = gpu_meter_add(counters->meter, options->events, index);
+    int code = error ? pmuscope_error_code(error) : 0;
+    cell->places = 1;
+    cell->is_open = succeeded(error);
+    opening->any_opened |= cell->is_open;
+    return cell->is_open ? NULL : accept_refusal(opening, index, target, code);
+}
+
 static struct pmuscope_error *open_groups(struct opening *opening)
 {
     const struct event_list *events = opening->options->events;
@@ -202,7 +220,10 @@ static struct pmuscope_error *open_groups(struct opening *opening)
             group.end++;
         TRY(open_group(opening, group));
     }
-    return opening->counters->all.count ? NULL : TAKE(opening->denial);
+    for (size_t i = 0; i < events->count; i++)
+        if (gpu_event_is_frequency(&events->items[i]))
+            TRY(open_frequency(opening, i));
+    return opening->any_opened ? NULL : TAKE(opening->denial);
 }
 
 struct pmuscope_error *counters_open(struct counters *counters, int command_pid)

@@ -1,6 +1,7 @@
 #include "stat/rows.h"
 
 #include "pmu/generic.h"
+#include "stat/gpu.h"
 
 static void set_time(const struct stat_table *table, struct stat_row *row)
 {
@@ -53,7 +54,8 @@ static struct pmuscope_error *add_rows(const struct counters *counters, size_t i
             continue;
         struct stat_row row = {
             .event = event,
-            .name = options->no_merge ? event->name : event->merged_name,
+            .name = options->no_merge || gpu_event_is_frequency(event) ? event->name
+                                                                       : event->merged_name,
             .unit = event->unit,
             .cgroup = options->scopes[index].cgroup,
             .part = &counters->places->parts.items[part],
@@ -63,6 +65,10 @@ static struct pmuscope_error *add_rows(const struct counters *counters, size_t i
         };
         if (is_time)
             set_time(table, &row);
+        else if (cell->is_open && gpu_event_is_frequency(event))
+            row_set_frequency(&row, span == SPAN_WHOLE_RUN
+                                        ? gpu_meter_whole_run(counters->meter, index)
+                                        : gpu_meter_take_interval(counters->meter, index));
         else if (cell->is_open)
             set_count(options, index, cell, span, &row);
         else if (counters->refused[index])
@@ -72,6 +78,12 @@ static struct pmuscope_error *add_rows(const struct counters *counters, size_t i
     return NULL;
 }
 
+static int compare_parts(const void *first, const void *second)
+{
+    const struct stat_row *a = first, *b = second;
+    return a->part != b->part ? COMPARE(a->part, b->part) : COMPARE(a->event, b->event);
+}
+
 struct pmuscope_error *rows_fill(const struct counters *counters, enum stat_span span,
                                  struct stat_table *table)
 {
@@ -79,5 +91,8 @@ struct pmuscope_error *rows_fill(const struct counters *counters, enum stat_span
     for (size_t i = 0; i < counters->options->events->count; i++)
         if (row_event_of(counters->options, i) == i)
             TRY(add_rows(counters, i, span, table));
+    /* perf goes by core or socket first, and in the other splits by event. */
+    if (split_joins_cpus(counters->options->split))
+        VECTOR_SORT(&table->rows, compare_parts);
     return NULL;
 }

@@ -142,7 +142,7 @@ static struct pmuscope_error *start(struct run *run)
     getrusage(RUSAGE_CHILDREN, &run->children_before);
     run->start_ns = now_ns(CLOCK_MONOTONIC);
     if (!options->delay_ns)
-        counters_start(&run->counters);
+        TRY(counters_start(&run->counters));
     struct pmuscope_error *error = run->workload ? workload_release(run->workload) : NULL;
     if (error) {
         workload_wait(run->workload);
@@ -150,7 +150,7 @@ static struct pmuscope_error *start(struct run *run)
     } else if (options->delay_ns) {
         wait_until(run, options->delay_ns);
         run->start_ns = now_ns(CLOCK_MONOTONIC);
-        counters_start(&run->counters);
+        error = counters_start(&run->counters);
     }
     return error;
 }
@@ -191,6 +191,7 @@ struct pmuscope_error *stat_session_run(struct stat_session *session,
                                         const struct stat_table **result)
 {
     struct stat_table *mean = &session->repeats.mean;
+    gpu_events_note_stalls(session->options->events, session->options->notes);
     do
         TRY(run_once(session));
     while (mean->runs != session->options->runs && !session->stop_requests);

@@ -12,6 +12,11 @@ enum stat_split {
     STAT_SPLIT_SOCKET,
 };
 
+static inline bool split_joins_cpus(enum stat_split split)
+{
+    return split == STAT_SPLIT_CORE || split == STAT_SPLIT_SOCKET;
+}
+
 /* A thread, CPU, core or socket that has rows of its own; without a split, everything. */
 struct stat_part {
     char label[48]; /* "bash-123", "3", "S0-D0-C1", "S0" or "" */
