@@ -195,5 +195,5 @@ struct pmuscope_error *explain_refusal(const struct pmu_set *pmus, const char *n
         error = steps[i](&inquiry);
     if (cause)
         *cause = inquiry.cause;
-    return error_in_context(error, "cannot open %s", name);
+    return name ? error_in_context(error, "cannot open %s", name) : error;
 }

@@ -23,7 +23,7 @@ enum refusal_cause {
 
 /*
  * "cannot open NAME: CAUSE", with a remedy, and `code`, the errno that the open gave, as its code.
- * `pmus` and `cause` may be NULL.
+ * `pmus` and `cause` may be NULL; with a NULL `name` the message is the cause alone.
  */
 ERROR_RESULT struct pmuscope_error *explain_refusal(const struct pmu_set *pmus, const char *name,
                                                     const struct perf_event_attr *attr,

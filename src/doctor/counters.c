@@ -1,0 +1,147 @@
+/* The core PMU, and what the mapped page of an event offers. */
+#include <math.h>
+#include <pmuscope/count.h>
+
+#include "base/text.h"
+#include "clock/page.h"
+#include "doctor/examination.h"
+#include "record/delivery.h"
+
+enum {
+    TRIAL_SPINS = 100000
+};
+
+/* Counts the cycles of a short loop. */
+static struct pmuscope_error *count_a_loop(double *cycles, bool *was_direct)
+{
+    struct pmuscope_counters *counters;
+    struct pmuscope_count before, after;
+    TRY(pmuscope_counters_open("cycles:u", &counters));
+    struct pmuscope_error *error = pmuscope_counters_read(counters, &before, 1);
+    for (int spin = 0; spin < TRIAL_SPINS; spin++)
+        __asm__ volatile("");
+    error = error_first(error, pmuscope_counters_read(counters, &after, 1));
+    *cycles = error ? 0 : pmuscope_count_between(&before, &after);
+    *was_direct = pmuscope_counters_read_was_direct(counters);
+    pmuscope_counters_close(counters);
+    return error;
+}
+
+static void name_core_pmus(const struct pmu_set *pmus, struct finding *finding)
+{
+    VECTOR_FOR_EACH(core, &pmus->cores) {
+        size_t used = strlen(finding->detail);
+        snprintf(finding->detail + used, sizeof(finding->detail) - used, "%s%s",
+                 used ? ", " : "PMU ", (*core)->name);
+    }
+}
+
+void check_core_pmu(const struct examination *examination, struct finding *finding)
+{
+    const struct machine *machine = &examination->machine;
+    enum cause if_absent = machine->is_virtual ? CAUSE_HYPERVISOR : CAUSE_KERNEL;
+    /* sysfs shows that there is none also to those who may open nothing. */
+    if (examination->pmus->all.count && !examination->pmus->cores.count) {
+        finding_from_error(finding, if_absent, explain_missing_core_pmu(machine));
+        return;
+    }
+    struct perf_event_attr attr = user_mode_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    if (finding_follows(finding, examination, SUBJECT_PERF_EVENTS) ||
+        !finding_opens(finding, examination, "cycles", &attr, OPEN_TARGET(0, -1)))
+        return;
+    double cycles;
+    bool was_direct;
+    struct pmuscope_error *error = count_a_loop(&cycles, &was_direct);
+    if (error)
+        finding_from_error(finding, CAUSE_UNKNOWN, error);
+    else if (cycles > 0)
+        name_core_pmus(examination->pmus, finding);
+    else
+        finding_missing(finding, machine->is_virtual ? CAUSE_HYPERVISOR : CAUSE_UNKNOWN,
+                        "stop other profilers that pin counters, or use cpu-clock",
+                        "cycles opens, but counts nothing");
+}
+
+void check_hardware_sampling(const struct examination *examination, struct finding *finding)
+{
+    if (finding_follows(finding, examination, SUBJECT_CORE_PMU))
+        return;
+    CLEANUP(event_list_free) struct event_list cycles = {.pmus = examination->pmus};
+    struct pmuscope_error *error = event_list_parse(&cycles, "cycles");
+    if (error)
+        finding_from_error(finding, CAUSE_UNKNOWN, error);
+    else if (events_try_delivery(&cycles) != DELIVERS)
+        finding_missing(finding,
+                        examination->machine.is_virtual ? CAUSE_HYPERVISOR : CAUSE_FIRMWARE,
+                        "none is needed: `record` samples cpu-clock instead",
+                        "cycles are counted, but the PMU's interrupt does not arrive");
+}
+
+static void explain_no_user_reads(const struct examination *examination, struct finding *finding)
+{
+    const struct pmu_set *pmus = examination->pmus;
+    const struct pmu *core = pmus->cores.count ? pmus->cores.items[0] : NULL;
+    int64_t setting;
+    if (kernel_setting("perf_user_access", &setting) && !setting)
+        finding_missing(finding, CAUSE_PERMISSION, "sudo sysctl kernel.perf_user_access=1",
+                        "kernel.perf_user_access is 0, so each read is a system call");
+    else if (core && pmu_read_number(core, "rdpmc", &setting) && !setting)
+        finding_missing(finding, CAUSE_PERMISSION,
+                        "echo 1 | sudo tee /sys/bus/event_source/devices/cpu*/rdpmc",
+                        "the PMU's rdpmc setting is 0, so each read is a system call");
+    else if (pmus->cores.count > 1)
+        finding_missing(finding, CAUSE_CPU,
+                        "pin the thread to one kind of core, and name its PMU in the events",
+                        "the counters of the other kind of core can only be read by system call");
+    else
+        finding_missing(finding, CAUSE_KERNEL, "arm64 needs Linux 5.17 or later",
+                        "the PMU's driver does not offer them, so each read is a system call");
+}
+
+void check_user_reads(const struct examination *examination, struct finding *finding)
+{
+    if (finding_follows(finding, examination, SUBJECT_CORE_PMU))
+        return;
+    double cycles;
+    bool was_direct = false;
+    struct pmuscope_error *error = count_a_loop(&cycles, &was_direct);
+    if (error)
+        finding_from_error(finding, CAUSE_UNKNOWN, error);
+    else if (!was_direct)
+        explain_no_user_reads(examination, finding);
+}
+
+static void explain_no_conversion(const struct machine *machine, struct finding *finding)
+{
+    const char *remedy = "none is needed: pmuscope calibrates the counter against "
+                         "CLOCK_MONOTONIC_RAW, and states the error";
+    if (!*machine->vendor)
+        finding_missing(finding, CAUSE_KERNEL, remedy,
+                        "the kernel is older than 5.9, or works around an erratum of the timer");
+    else if (machine->is_virtual)
+        finding_missing(finding, CAUSE_HYPERVISOR, remedy,
+                        "the kernel's scheduler clock is the hypervisor's, or an unstable TSC");
+    else if (!machine_has_flag(machine, "nonstop_tsc"))
+        finding_missing(finding, CAUSE_CPU, remedy, "this processor's TSC does not run steadily");
+    else
+        finding_missing(finding, CAUSE_KERNEL, remedy,
+                        "the kernel has marked the TSC unstable; `dmesg | grep -i tsc` says why");
+}
+
+void check_time_conversion(const struct examination *examination, struct finding *finding)
+{
+    if (finding_follows(finding, examination, SUBJECT_PERF_EVENTS))
+        return;
+    struct perf_event_attr attr = user_mode_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    AUTO_CLOSE int fd = attr_open(&attr, OPEN_TARGET(0, -1));
+    const struct perf_event_mmap_page *page = fd < 0 ? NULL : page_map(fd);
+    struct page_time time;
+    if (!page)
+        finding_from_error(finding, CAUSE_UNKNOWN, error_from_errno("cannot map an event"));
+    else if (page_read_time(page, &time) && time.has_zero && time.mult)
+        finding_present(finding, "from the kernel; the counter runs at %.3f MHz",
+                        1000 * ldexp(1, time.shift) / time.mult);
+    else
+        explain_no_conversion(&examination->machine, finding);
+    page_unmap(page);
+}
