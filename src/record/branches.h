@@ -1,0 +1,9 @@
+/* record -b: finding a source of branch stacks. */
+#pragma once
+
+#include "branch/options.h"
+#include "record/plan.h"
+
+/* Opens the branch hardware, or else the software sampler. */
+MUST_CHECK struct pmuscope_error *record_open_branches(struct record_setup *setup,
+                                                       const struct branch_options *options);
