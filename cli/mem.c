@@ -1,0 +1,114 @@
+#include "mem/mem.h"
+
+#include "base/text.h"
+#include "ibs/rules.h"
+
+enum {
+    DEFAULT_TEXT_ROWS = 10,
+    DEFAULT_JSON_ROWS = 1000,
+};
+
+#define NO_LIMIT_GIVEN UINT64_MAX
+
+struct mem_settings {
+    struct analysis_options analysis;
+    unsigned views;
+    uint64_t limit, min_latency;
+    bool json;
+};
+
+static struct pmuscope_error *add_views(void *field, const char *text)
+{
+    static const char *const names[] = {
+        [VIEW_LEVELS] = "level",       [VIEW_TLB] = "tlb",
+        [VIEW_LATENCY] = "latency",    [VIEW_LINES] = "line",
+        [VIEW_FUNCTIONS] = "function", [VIEW_OBJECTS] = "object",
+        [VIEW_PAGES] = "page",         [VIEW_CACHE_LINES] = "cache-line",
+        [VIEW_SHARING] = "sharing",    [VIEW_FETCHES] = "fetch",
+        [VIEW_COUNT] = NULL,
+    };
+    AUTO_FREE char *list = strdup(text);
+    unsigned *views = field;
+
+    TRY_ALLOC(list);
+    for (char *rest = list, *name; (name = text_next_piece(&rest, ","));) {
+        size_t view;
+        TRY(option_choose("view", names, name, &view));
+        *views |= 1U << view;
+    }
+    return *views ? NULL : error_new(EINVAL, "no view is named");
+}
+
+#define MEM_OPTION(letter, name, value, set, field, help) \
+    OPTION(letter, name, value, set, struct mem_settings, field, help)
+
+static const struct option_spec options[] = {
+    MEM_OPTION(0, "by", "VIEWS", add_views, views,
+               "only these: level, tlb, latency, line, function, object,\n"
+               "page, cache-line, sharing, fetch"),
+    MEM_OPTION(0, "ldlat", "CYCLES", set_number, min_latency, "only accesses that took longer"),
+    MEM_OPTION(0, "limit", "N", set_number, limit,
+               "rows of each list (default: 10; in JSON, 1000); 0 for all"),
+    MEM_OPTION(0, "json", NULL, set_true, json, "print one JSON object"),
+    OPTION_TABLE(analysis_options, struct mem_settings, analysis),
+    {0},
+};
+
+static struct mem_request request_of(const struct mem_settings *settings)
+{
+    uint64_t limit = settings->limit;
+
+    if (limit == NO_LIMIT_GIVEN)
+        limit = settings->json ? DEFAULT_JSON_ROWS : DEFAULT_TEXT_ROWS;
+    return (struct mem_request){settings->views ?: (1U << VIEW_COUNT) - 1, limit ?: SIZE_MAX};
+}
+
+static void note_gaps(const struct memory_profile *profile, const struct analysis *analysis,
+                      const struct mem_settings *settings)
+{
+    const struct fetch_row *fetches = &profile->fetches.total;
+
+    /* Our own recordings say so themselves. */
+    if (profile->is_filtered && !settings->min_latency &&
+        !recording_fact(analysis->recording, FILTER_FACT))
+        notes_add(analysis->notes, "this profile is filtered by the hardware: shares hold among "
+                                   "its samples, but they cannot be scaled to totals");
+    if (fetches->is_known[FETCH_CYCLES] && !fetches->is_known[FETCH_ICACHE_MISSES])
+        notes_add(analysis->notes, "this processor misreports instruction-cache misses (erratum "
+                                   "1238); the cycles and the L2 misses show the costly ones");
+    if (!fetches->samples && settings->views >> VIEW_FETCHES & 1)
+        notes_add(analysis->notes, "there are no fetch samples; record them with -e ibs_fetch//");
+}
+
+static struct pmuscope_error *run_mem(void *given, struct invocation *invocation)
+{
+    struct mem_settings *settings = given;
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    CLEANUP(memory_profile_free) struct memory_profile profile = {0};
+    AUTO_JSON json_t *result = json_object();
+
+    TRY(open_analysis(&settings->analysis, invocation, &analysis));
+    TRY(memory_profile_build(&profile, analysis, settings->min_latency));
+    note_gaps(&profile, analysis, settings);
+    TRY(mem_build_result(&profile, analysis, request_of(settings), result));
+    return settings->json ? print_json_result(result, invocation->notes)
+                          : mem_print_result(result, stdout);
+}
+
+static const struct mem_settings defaults = {.analysis = ANALYSIS_DEFAULTS,
+                                             .limit = NO_LIMIT_GIVEN};
+
+static const struct command command = {
+    .name = "mem",
+    .group = COMMANDS_EXPLAIN,
+    .summary = "show which loads and stores are slow, on which data, and why",
+    .examples = "pmuscope record --mem ./app && pmuscope mem\n"
+                "pmuscope mem --by line,object --ldlat 200\n"
+                "pmuscope mem --by sharing\n",
+    .options = options,
+    .defaults = &defaults,
+    .settings_size = sizeof(defaults),
+    .run = run_mem,
+    .free_settings = free_analysis_settings,
+};
+REGISTER_COMMAND(command);
