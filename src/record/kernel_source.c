@@ -318,19 +318,12 @@ static struct pmuscope_error *open_with_largest_rings(struct opening *opening)
     }
 }
 
-static size_t wanted_ring_size(const struct opening *opening)
-{
-    if (opening->setup->options->ring_size)
-        return MAX(opening->setup->options->ring_size, (size_t)getpagesize());
-    VECTOR_FOR_EACH(event, &opening->plan->events)
-        if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
-            return RING_SIZE_FOR_STACKS;
-    return RING_SIZE_FOR_PLAIN_SAMPLES;
-}
-
 static struct pmuscope_error *choose_ring_size(struct opening *opening)
 {
-    opening->ring_size = ring_size_allowed(wanted_ring_size(opening));
+    VECTOR_FOR_EACH(event, &opening->plan->events) {
+        size_t size = ring_size_for(&event->attr, opening->setup->options->ring_size);
+        opening->ring_size = MAX(opening->ring_size, size);
+    }
     VECTOR_FOR_EACH(event, &opening->plan->events)
         if (event->attr.sample_stack_user && opening->ring_size < 2 * event->attr.sample_stack_user)
             return error_with_remedy(

@@ -126,7 +126,7 @@ static uint32_t choose_stack_copy(const struct record_setup *setup,
 {
     if (!wanted) {
         uint64_t rate = attr->freq ? attr->sample_freq : RECORD_DEFAULT_FREQUENCY;
-        size_t ring = ring_size_allowed(setup->options->ring_size ?: RING_SIZE_FOR_STACKS);
+        size_t ring = ring_size_for(attr, setup->options->ring_size);
         wanted = MAX(ring * RING_FILLS_PER_SECOND / MAX(rate, 1), MIN_DEFAULT_STACK_COPY);
     }
     return (uint32_t)MIN(ALIGN_UP(wanted, 8), MAX_STACK_COPY);

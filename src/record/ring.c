@@ -7,6 +7,9 @@
 
 #include "base/file.h"
 
+#define SIZE_FOR_PLAIN_SAMPLES (2 * MIB)
+#define SIZE_FOR_STACKS_PER_KHZ (8 * MIB)
+#define MAX_DEFAULT_SIZE (32 * MIB)
 #define MAX_TOTAL_DEFAULT_SIZE (512 * MIB)
 
 static size_t page_size(void)
@@ -37,12 +40,20 @@ static size_t allowance_per_cpu(size_t cpus)
     return (size_t)granted_kb * KIB + limit.rlim_cur / cpus;
 }
 
-size_t ring_size_allowed(size_t wanted)
+static size_t default_size(const struct perf_event_attr *attr)
+{
+    if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+        return SIZE_FOR_PLAIN_SAMPLES;
+    if (!attr->freq)
+        return MAX_DEFAULT_SIZE;
+    return MIN(SIZE_FOR_STACKS_PER_KHZ * howmany(attr->sample_freq, 1000), MAX_DEFAULT_SIZE);
+}
+
+size_t ring_size_for(const struct perf_event_attr *attr, size_t asked)
 {
     size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     size_t allowance = allowance_per_cpu(cpus), size = page_size();
-    if (wanted <= RING_SIZE_FOR_STACKS)
-        wanted = MIN(wanted, MAX_TOTAL_DEFAULT_SIZE / cpus);
+    size_t wanted = asked ?: MIN(default_size(attr), MAX_TOTAL_DEFAULT_SIZE / cpus);
     while (2 * size <= wanted && 2 * size + page_size() <= allowance)
         size *= 2;
     return size;

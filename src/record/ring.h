@@ -3,9 +3,6 @@
 
 #include "record/queue.h"
 
-#define RING_SIZE_FOR_STACKS (8 * MIB)
-#define RING_SIZE_FOR_PLAIN_SAMPLES (2 * MIB)
-
 /* A zeroed ring is not mapped. */
 struct ring {
     struct perf_event_mmap_page *control;
@@ -13,8 +10,11 @@ struct ring {
     size_t size; /* of the data; a power of two */
 };
 
-/* The largest size up to `wanted` that the locked-memory allowance gives every CPU. */
-size_t ring_size_allowed(size_t wanted);
+/*
+ * The size that was `asked` for, or if that is 0 one that suits the event; but no more than the
+ * locked-memory allowance gives every CPU.
+ */
+size_t ring_size_for(const struct perf_event_attr *attr, size_t asked);
 
 /* EPERM or ENOMEM mean that a smaller one might do. */
 MUST_CHECK struct pmuscope_error *ring_map(struct ring *ring, int fd, size_t size);
