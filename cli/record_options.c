@@ -112,6 +112,12 @@ static struct pmuscope_error *set_compression(void *field, const char *text)
     return NULL;
 }
 
+static struct pmuscope_error *set_size(void *field, const char *text)
+{
+    TRY(text_parse_size(text, field));
+    return *(uint64_t *)field ? NULL : error_new(EINVAL, "must be above 0");
+}
+
 static struct pmuscope_error *set_delay(void *field, const char *text)
 {
     return text_parse_duration(text, NS_PER_MS, field);
@@ -196,6 +202,8 @@ const struct option_spec record_option_table[] = {
                   "keep only the last N of those files"),
     RECORD_OPTION(0, "overwrite", NULL, set_true, output.overwrite,
                   "keep only the latest samples; write them on SIGUSR2\nand at the end"),
+    RECORD_OPTION(0, "overwrite-size", "SIZE", set_size, output.window_size,
+                  "how much of them (default: as the ring buffers)"),
     PERF_ONLY_OPTION('T', "timestamp"),
     PERF_ONLY_OPTION('B', "no-buildid"),
     PERF_ONLY_OPTION('N', "no-buildid-cache"),
@@ -224,6 +232,8 @@ struct pmuscope_error *record_options_check(const struct record_options *options
         return error_new(EINVAL, "with --overwrite no file grows, so none can be switched by size");
     if (output->max_files && !output->overwrite && !output_switches_files(output))
         return error_new(EINVAL, "--switch-max-files needs --switch-output or --overwrite");
+    if (output->window_size && !output->overwrite)
+        return error_new(EINVAL, "--overwrite-size needs --overwrite");
     if (!*output->path)
         return error_new(EINVAL, "-o: the file name is empty");
     return NULL;

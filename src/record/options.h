@@ -37,6 +37,7 @@ struct output_options {
     uint64_t switch_after_bytes, switch_after_ns;
     uint64_t max_files;
     bool overwrite; /* keep only the latest records, and write them on request and at the end */
+    uint64_t window_size; /* how many bytes of them; by default, as many as the rings hold */
 };
 
 static inline bool output_switches_files(const struct output_options *options)

@@ -155,7 +155,7 @@ static struct pmuscope_error *drop_oldest_piece(struct output *output)
 
 static struct pmuscope_error *add_to_window(struct output *output, const struct record *record)
 {
-    size_t size = output->setup->source->buffer_size ?: DEFAULT_WINDOW_SIZE;
+    size_t size = output->options->window_size ?: output->setup->source->buffer_size ?: DEFAULT_WINDOW_SIZE;
     if (output->window[output->newest_piece].count >= size / WINDOW_PIECES)
         TRY(drop_oldest_piece(output));
     buffer_add(&output->window[output->newest_piece], record, record->size);
