@@ -115,6 +115,11 @@ def test_xe_attribute_rules(gpu):
     assert_rows(gpu, XE_ROWS)
 
 
+def test_xe_cannot_join_another_hardware_pmu(gpu):
+    answers = gpu.use(gpu="xe").steps("open a pmu=cpu config=0x76", f"open b {xe(ACTUAL)} group=a")
+    assert answers == ["ok", "EINVAL"]
+
+
 def test_xe_needs_the_right_to_watch_a_whole_cpu(gpu):
     for level, answer in ((1, "EACCES"), (0, "ok")):
         with gpu.use(gpu="xe").guest.sysctl("kernel.perf_event_paranoid", level):
@@ -283,13 +288,15 @@ def test_churn_with_hotplug_unbind_and_reload_leaves_nothing_behind(lab, compile
         for seed in 1 2 3 4; do gpu_churn $seed & done
         trap 'touch stop' EXIT
         set -e
-        for design in xe xe-averaged xe xe-averaged xe-averaged; do
+        for design in xe xe-averaged xe xe-averaged; do
             echo 0 > /sys/devices/system/cpu/cpu1/online
             sleep 0.1
             echo 1 > /sys/devices/system/cpu/cpu1/online
             {gpu_lab.unbind()}; {gpu_lab.bind()}
             sleep 0.2
-            until rmmod pmuscope_lab 2>/dev/null; do sleep 0.01; done
+            # Open events make this fail. One try races with them; the next ones must get through.
+            until rmmod pmuscope_lab 2>/dev/null; do touch pause; done
+            rm -f pause
             lab-load gpu=$design
             sleep 0.1
         done

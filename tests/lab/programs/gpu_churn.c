@@ -1,4 +1,7 @@
-/* Opens, enables, reads and closes Xe events until the file "stop" exists. Prints how many. */
+/*
+ * Opens, enables, reads and closes Xe events, except while the file "pause" exists, until the file
+ * "stop" does. Prints how many.
+ */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +18,7 @@ enum {
     XE_EVENT_IDS = 5,
     GT_SHIFT = 60,
     LONGEST_HOLD_US = 8000,
-    LONGEST_REST_US = 30000,
+    LONGEST_REST_US = 10000,
 };
 
 static unsigned seed;
@@ -68,8 +71,8 @@ int main(int count, char **arguments)
 
     seed = count > 1 ? (unsigned)strtoul(arguments[1], NULL, 10) : 0;
     while (access("stop", F_OK) != 0) {
-        used += use_one_event();
-        /* The module can only be unloaded at a moment when nobody has an event open. */
+        if (access("pause", F_OK) != 0)
+            used += use_one_event();
         usleep(below(LONGEST_REST_US));
     }
     printf("%u\n", used);
