@@ -4,6 +4,7 @@
 
 #include "branch/hardware.h"
 #include "record/delivery.h"
+#include "record/software.h"
 
 static bool wants_call_chains(const struct record_options *options)
 {
@@ -72,7 +73,7 @@ static struct pmuscope_error *open_software(struct record_setup *setup,
 {
     TRY(check_software_trigger(setup));
     TRY(record_setup_add_fact(setup, "branch-source", "software"));
-    return error_new(EOPNOTSUPP, "this build has no software branch sampler");
+    return record_open_software_branches(setup, options);
 }
 
 /* A mistake in the request, or a target that is gone, would stop the software sampler as well. */
