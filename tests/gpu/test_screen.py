@@ -67,7 +67,7 @@ def test_all_fits_80x24_and_grows_and_shrinks_with_the_terminal(terminal, comman
     assert len(plot_rows(large)) > len(plot_rows(small)) >= 4
 
     terminal.resize(32, 12)
-    terminal.wait_for(r"^MHz  ACTUAL REQUEST  IDLE$", r"^gt0 +1900 +2100 +0%", "arrows scroll")
+    terminal.wait_for(r"^MHz  ACTUAL REQUEST  IDLE$", r"^gt0 +1900 +2700 +0%", "arrows scroll")
     terminal.tmux("send-keys", "NPage", "NPage")
     terminal.wait_for(r"^ +4242 blender +\S+ +512M$")
 
