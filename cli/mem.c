@@ -1,7 +1,6 @@
-#include "mem/mem.h"
-
 #include "base/text.h"
-#include "ibs/rules.h"
+#include "mem_text.h"
+#include "support/reading.h"
 
 enum {
     DEFAULT_TEXT_ROWS = 10,
@@ -20,12 +19,12 @@ struct mem_settings {
 static struct pmuscope_error *add_views(void *field, const char *text)
 {
     static const char *const names[] = {
-        [VIEW_LEVELS] = "level",       [VIEW_TLB] = "tlb",
-        [VIEW_LATENCY] = "latency",    [VIEW_LINES] = "line",
-        [VIEW_FUNCTIONS] = "function", [VIEW_OBJECTS] = "object",
-        [VIEW_PAGES] = "page",         [VIEW_CACHE_LINES] = "cache-line",
-        [VIEW_SHARING] = "sharing",    [VIEW_FETCHES] = "fetch",
-        [VIEW_COUNT] = NULL,
+        [MEMORY_LEVELS] = "level",       [MEMORY_TLB] = "tlb",
+        [MEMORY_LATENCY] = "latency",    [MEMORY_LINES] = "line",
+        [MEMORY_FUNCTIONS] = "function", [MEMORY_OBJECTS] = "object",
+        [MEMORY_PAGES] = "page",         [MEMORY_CACHE_LINES] = "cache-line",
+        [MEMORY_SHARING] = "sharing",    [MEMORY_FETCHES] = "fetch",
+        [MEMORY_VIEW_COUNT] = NULL,
     };
     AUTO_FREE char *list = strdup(text);
     unsigned *views = field;
@@ -54,45 +53,25 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static struct mem_request request_of(const struct mem_settings *settings)
+static struct memory_request request_of(const struct mem_settings *settings)
 {
     uint64_t limit = settings->limit;
 
     if (limit == NO_LIMIT_GIVEN)
         limit = settings->json ? DEFAULT_JSON_ROWS : DEFAULT_TEXT_ROWS;
-    return (struct mem_request){settings->views ?: (1U << VIEW_COUNT) - 1, limit ?: SIZE_MAX};
-}
-
-static void note_gaps(const struct memory_profile *profile, const struct analysis *analysis,
-                      const struct mem_settings *settings)
-{
-    const struct fetch_row *fetches = &profile->fetches.total;
-
-    /* Our own recordings say so themselves. */
-    if (profile->is_filtered && !settings->min_latency &&
-        !recording_fact(analysis->recording, FILTER_FACT))
-        notes_add(analysis->notes, "this profile is filtered by the hardware: shares hold among "
-                                   "its samples, but they cannot be scaled to totals");
-    if (fetches->is_known[FETCH_CYCLES] && !fetches->is_known[FETCH_ICACHE_MISSES])
-        notes_add(analysis->notes, "this processor misreports instruction-cache misses (erratum "
-                                   "1238); the cycles and the L2 misses show the costly ones");
-    if (!fetches->samples && settings->views >> VIEW_FETCHES & 1)
-        notes_add(analysis->notes, "there are no fetch samples; record them with -e ibs_fetch//");
+    return (struct memory_request){settings->views, limit, settings->min_latency};
 }
 
 static struct pmuscope_error *run_mem(void *given, struct invocation *invocation)
 {
     struct mem_settings *settings = given;
     CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
-    CLEANUP(memory_profile_free) struct memory_profile profile = {0};
     AUTO_JSON json_t *result = json_object();
 
     TRY(open_analysis(&settings->analysis, invocation, &analysis));
-    TRY(memory_profile_build(&profile, analysis, settings->min_latency));
-    note_gaps(&profile, analysis, settings);
-    TRY(mem_build_result(&profile, analysis, request_of(settings), result));
+    TRY(memory_report_build(analysis, request_of(settings), result));
     return settings->json ? print_json_result(result, invocation->notes)
-                          : mem_print_result(result, stdout);
+                          : mem_print_report(result, stdout);
 }
 
 static const struct mem_settings defaults = {.analysis = ANALYSIS_DEFAULTS,

@@ -203,10 +203,6 @@ static struct pmuscope_error *learn_formats(struct collection *collection)
         profile->is_filtered |= format.is_filtered;
         TRY(VECTOR_PUSH(&collection->formats, format));
     }
-    if (!(origins & ~(1U << ORIGIN_NONE)))
-        return error_with_remedy(
-            error_new(ENODATA, "no event of %s samples memory accesses", analysis->options->input),
-            "record with 'pmuscope record --mem'");
     if (!(origins & 1U << ORIGIN_PAGE_FAULTS))
         return NULL;
     profile->has_faults_only = !(origins & (1U << ORIGIN_GENERIC_FIELDS | 1U << ORIGIN_IBS_OP));

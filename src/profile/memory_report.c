@@ -1,20 +1,20 @@
-#include "mem/mem.h"
+#include "profile/memory_report.h"
+
+#include "ibs/rules.h"
 #include "profile/memory_rows.h"
 #include "profile/sharing.h"
 
-const char *const mem_view_keys[] = {
-    [VIEW_LEVELS] = "levels",
-    [VIEW_TLB] = "tlb",
-    [VIEW_LATENCY] = "latency",
-    [VIEW_LINES] = "lines",
-    [VIEW_FUNCTIONS] = "functions",
-    [VIEW_OBJECTS] = "objects",
-    [VIEW_PAGES] = "pages",
-    [VIEW_CACHE_LINES] = "cache_lines",
-    [VIEW_SHARING] = "sharing",
-    [VIEW_FETCHES] = "fetches",
-    [VIEW_COUNT] = NULL,
-};
+const char *memory_view_key(enum memory_view view)
+{
+    static const char *const keys[] = {
+        [MEMORY_LEVELS] = "levels",       [MEMORY_TLB] = "tlb",
+        [MEMORY_LATENCY] = "latency",     [MEMORY_LINES] = "lines",
+        [MEMORY_FUNCTIONS] = "functions", [MEMORY_OBJECTS] = "objects",
+        [MEMORY_PAGES] = "pages",         [MEMORY_CACHE_LINES] = "cache_lines",
+        [MEMORY_SHARING] = "sharing",     [MEMORY_FETCHES] = "fetches",
+    };
+    return keys[view];
+}
 
 struct source {
     const struct memory_profile *profile;
@@ -45,13 +45,13 @@ static struct pmuscope_error *add_object(json_t *array, json_t **object)
     return json_push(array, *object);
 }
 
-static struct pmuscope_error *begin_list(const struct source *source, enum mem_view view,
+static struct pmuscope_error *begin_list(const struct source *source, enum memory_view view,
                                          size_t omitted, json_t **list)
 {
     if (omitted)
-        TRY(put_number(json_object_get(source->result, "omitted"), mem_view_keys[view], omitted));
+        TRY(put_number(json_object_get(source->result, "omitted"), memory_view_key(view), omitted));
     *list = json_array();
-    return json_put(source->result, mem_view_keys[view], *list);
+    return json_put(source->result, memory_view_key(view), *list);
 }
 
 /* Shares are of the cycles, or of the samples if none has a latency. */
@@ -150,7 +150,7 @@ static struct pmuscope_error *put_levels(json_t *object, const struct memory_row
     return NULL;
 }
 
-static struct pmuscope_error *put_rows(const struct source *source, enum mem_view view,
+static struct pmuscope_error *put_rows(const struct source *source, enum memory_view view,
                                        enum memory_grouping grouping)
 {
     AUTO_FREE struct memory_rows rows = {0};
@@ -218,7 +218,7 @@ static struct pmuscope_error *put_contention(json_t *object, const struct source
         json_string(cache_line_is_truly_shared(line) ? "true-sharing" : "false-sharing"));
 }
 
-static struct pmuscope_error *put_blocks(const struct source *source, enum mem_view view,
+static struct pmuscope_error *put_blocks(const struct source *source, enum memory_view view,
                                          enum block_choice choice)
 {
     AUTO_FREE struct memory_blocks blocks = {0};
@@ -267,7 +267,7 @@ static struct pmuscope_error *put_fetches(const struct source *source)
     size_t shown = MIN(table->rows.count, source->limit);
     json_t *list, *object;
 
-    TRY(begin_list(source, VIEW_FETCHES, table->rows.count - shown, &list));
+    TRY(begin_list(source, MEMORY_FETCHES, table->rows.count - shown, &list));
     for (size_t i = 0; i < shown; i++) {
         const struct fetch_row *row = &table->rows.items[i];
         TRY(add_object(list, &object));
@@ -279,22 +279,22 @@ static struct pmuscope_error *put_fetches(const struct source *source)
     return NULL;
 }
 
-static struct pmuscope_error *put_view(const struct source *source, enum mem_view view)
+static struct pmuscope_error *put_view(const struct source *source, enum memory_view view)
 {
     static const enum memory_grouping groupings[] = {
-        [VIEW_LEVELS] = GROUP_BY_LEVEL,       [VIEW_TLB] = GROUP_BY_TLB,
-        [VIEW_LATENCY] = GROUP_BY_LATENCY,    [VIEW_LINES] = GROUP_BY_LINE,
-        [VIEW_FUNCTIONS] = GROUP_BY_FUNCTION, [VIEW_OBJECTS] = GROUP_BY_OBJECT,
+        [MEMORY_LEVELS] = GROUP_BY_LEVEL,       [MEMORY_TLB] = GROUP_BY_TLB,
+        [MEMORY_LATENCY] = GROUP_BY_LATENCY,    [MEMORY_LINES] = GROUP_BY_LINE,
+        [MEMORY_FUNCTIONS] = GROUP_BY_FUNCTION, [MEMORY_OBJECTS] = GROUP_BY_OBJECT,
     };
 
     switch (view) {
-    case VIEW_PAGES:
+    case MEMORY_PAGES:
         return put_blocks(source, view, BLOCKS_PAGES);
-    case VIEW_CACHE_LINES:
+    case MEMORY_CACHE_LINES:
         return put_blocks(source, view, BLOCKS_CACHE_LINES);
-    case VIEW_SHARING:
+    case MEMORY_SHARING:
         return put_blocks(source, view, BLOCKS_CONTENDED_LINES);
-    case VIEW_FETCHES:
+    case MEMORY_FETCHES:
         return put_fetches(source);
     default:
         return put_rows(source, view, groupings[view]);
@@ -323,19 +323,52 @@ static struct pmuscope_error *put_totals(struct source *source)
     return json_put(result, "omitted", json_object());
 }
 
-struct pmuscope_error *mem_build_result(struct memory_profile *profile,
-                                        const struct analysis *analysis, struct mem_request request,
-                                        json_t *result)
+static void note_gaps(const struct memory_profile *profile, const struct analysis *analysis,
+                      struct memory_request request)
 {
-    CLEANUP(source_free)
-    struct source source = {.profile = profile, .limit = request.limit, .result = result};
+    const struct fetch_row *fetches = &profile->fetches.total;
 
-    if (request.views >> VIEW_LINES)
-        TRY(memory_name_sites(profile, analysis, &source.names));
-    TRY(fetch_table_sum_by_function(&profile->fetches, analysis));
+    /* Our own recordings say so themselves. */
+    if (profile->is_filtered && !request.min_latency &&
+        !recording_fact(analysis->recording, FILTER_FACT))
+        notes_add(analysis->notes, "this profile is filtered by the hardware: shares hold among "
+                                   "its samples, but they cannot be scaled to totals");
+    if (fetches->is_known[FETCH_CYCLES] && !fetches->is_known[FETCH_ICACHE_MISSES])
+        notes_add(analysis->notes, "this processor misreports instruction-cache misses (erratum "
+                                   "1238); the cycles and the L2 misses show the costly ones");
+    if (!fetches->samples && request.views >> MEMORY_FETCHES & 1)
+        notes_add(analysis->notes, "there are no fetch samples; record them with -e ibs_fetch//");
+}
+
+bool recording_has_memory_samples(const struct recording *recording)
+{
+    VECTOR_FOR_EACH(event, &recording->events)
+        if (access_format_of(recording, *event, NULL).origin != ORIGIN_NONE)
+            return true;
+    return false;
+}
+
+struct pmuscope_error *memory_report_build(struct analysis *analysis, struct memory_request request,
+                                           json_t *result)
+{
+    CLEANUP(memory_profile_free) struct memory_profile profile = {0};
+    CLEANUP(source_free)
+    struct source source = {
+        .profile = &profile, .limit = request.limit ?: SIZE_MAX, .result = result};
+    unsigned views = request.views ?: UINT_MAX;
+
+    if (!recording_has_memory_samples(analysis->recording))
+        return error_with_remedy(
+            error_new(ENODATA, "no event of %s samples memory accesses", analysis->options->input),
+            "record with 'pmuscope record --mem'");
+    TRY(memory_profile_build(&profile, analysis, request.min_latency));
+    note_gaps(&profile, analysis, request);
+    if (views >> MEMORY_LINES)
+        TRY(memory_name_sites(&profile, analysis, &source.names));
+    TRY(fetch_table_sum_by_function(&profile.fetches, analysis));
     TRY(put_totals(&source));
-    for (enum mem_view view = 0; view < VIEW_COUNT; view++)
-        if (request.views >> view & 1)
+    for (enum memory_view view = 0; view < MEMORY_VIEW_COUNT; view++)
+        if (views >> view & 1)
             TRY(put_view(&source, view));
     return NULL;
 }

@@ -1,7 +1,8 @@
+#include "mem_text.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "mem/mem.h"
 #include "support/format.h"
 #include "support/terminal.h"
 #include "support/text_table.h"
@@ -69,45 +70,45 @@ enum {
 static const struct {
     const char *title;
     struct column columns[MOST_COLUMNS];
-} views[VIEW_COUNT] = {
-    [VIEW_LEVELS] = {"Where the data came from",
-                     {COST, KINDS, LATENCY, {"level", "level", CELL_TEXT}}},
-    [VIEW_TLB] = {"Address translation", {COST, KINDS, LATENCY, {"TLB", "tlb", CELL_TEXT}}},
-    [VIEW_LATENCY] = {"Latency",
-                      {COST, {"latency", "from", CELL_RANGE}, {"", "percent", CELL_BAR}}},
-    [VIEW_LINES] = {"Source lines", {COST, LATENCY, MAIN_LEVEL, OBJECT, SOURCE, FUNCTION}},
-    [VIEW_FUNCTIONS] = {"Functions",
-                        {COST, LATENCY, MAIN_LEVEL, OBJECT, FUNCTION, {"file", "dso", CELL_TEXT}}},
-    [VIEW_OBJECTS] = {"Data objects",
-                      {COST,
-                       LATENCY,
-                       {"TLB misses", "tlb_misses", CELL_COUNT},
-                       MAIN_LEVEL,
-                       OBJECT,
-                       {"kind", "object_kind", CELL_TEXT},
-                       {"bytes", "size", CELL_COUNT}}},
-    [VIEW_PAGES] = {"Pages", {COST, BLOCK, OBJECT, SOURCE}},
-    [VIEW_CACHE_LINES] = {"Cache lines", {COST, BLOCK, OBJECT, SOURCE}},
-    [VIEW_SHARING] = {"Cache lines that threads fight over",
-                      {{"offset", "offset", CELL_ID},
-                       {"bytes", "width", CELL_COUNT},
-                       {"access", "access", CELL_TEXT},
-                       {"cycles", "cycles", CELL_COUNT},
-                       SAMPLES,
-                       {"tid", "tid", CELL_ID},
-                       {"thread", "comm", CELL_TEXT},
-                       OBJECT,
-                       SOURCE,
-                       FUNCTION}},
-    [VIEW_FETCHES] = {"Instruction fetches, and how many missed",
-                      {COST,
-                       {"op cache", "op_cache_misses", CELL_COUNT},
-                       {"icache", "icache_misses", CELL_COUNT},
-                       {"L2", "l2_misses", CELL_COUNT},
-                       {"L3", "l3_misses", CELL_COUNT},
-                       {"L1 TLB", "l1_tlb_misses", CELL_COUNT},
-                       {"L2 TLB", "l2_tlb_misses", CELL_COUNT},
-                       FUNCTION}},
+} views[MEMORY_VIEW_COUNT] = {
+    [MEMORY_LEVELS] = {"Where the data came from",
+                       {COST, KINDS, LATENCY, {"level", "level", CELL_TEXT}}},
+    [MEMORY_TLB] = {"Address translation", {COST, KINDS, LATENCY, {"TLB", "tlb", CELL_TEXT}}},
+    [MEMORY_LATENCY] = {"Latency",
+                        {COST, {"latency", "from", CELL_RANGE}, {"", "percent", CELL_BAR}}},
+    [MEMORY_LINES] = {"Source lines", {COST, LATENCY, MAIN_LEVEL, OBJECT, SOURCE, FUNCTION}},
+    [MEMORY_FUNCTIONS] =
+        {"Functions", {COST, LATENCY, MAIN_LEVEL, OBJECT, FUNCTION, {"file", "dso", CELL_TEXT}}},
+    [MEMORY_OBJECTS] = {"Data objects",
+                        {COST,
+                         LATENCY,
+                         {"TLB misses", "tlb_misses", CELL_COUNT},
+                         MAIN_LEVEL,
+                         OBJECT,
+                         {"kind", "object_kind", CELL_TEXT},
+                         {"bytes", "size", CELL_COUNT}}},
+    [MEMORY_PAGES] = {"Pages", {COST, BLOCK, OBJECT, SOURCE}},
+    [MEMORY_CACHE_LINES] = {"Cache lines", {COST, BLOCK, OBJECT, SOURCE}},
+    [MEMORY_SHARING] = {"Cache lines that threads fight over",
+                        {{"offset", "offset", CELL_ID},
+                         {"bytes", "width", CELL_COUNT},
+                         {"access", "access", CELL_TEXT},
+                         {"cycles", "cycles", CELL_COUNT},
+                         SAMPLES,
+                         {"tid", "tid", CELL_ID},
+                         {"thread", "comm", CELL_TEXT},
+                         OBJECT,
+                         SOURCE,
+                         FUNCTION}},
+    [MEMORY_FETCHES] = {"Instruction fetches, and how many missed",
+                        {COST,
+                         {"op cache", "op_cache_misses", CELL_COUNT},
+                         {"icache", "icache_misses", CELL_COUNT},
+                         {"L2", "l2_misses", CELL_COUNT},
+                         {"L3", "l3_misses", CELL_COUNT},
+                         {"L1 TLB", "l1_tlb_misses", CELL_COUNT},
+                         {"L2 TLB", "l2_tlb_misses", CELL_COUNT},
+                         FUNCTION}},
 };
 
 static uint64_t number_at(const json_t *object, const char *key)
@@ -191,25 +192,25 @@ static struct pmuscope_error *print_contended_line(const json_t *line, FILE *out
     if (number_at(line, "cycles"))
         fprintf(out, ", %.1f%% of the cycles", json_real_value(json_object_get(line, "percent")));
     fputc('\n', out);
-    return print_table(views[VIEW_SHARING].columns, json_object_get(line, "accesses"), out);
+    return print_table(views[MEMORY_SHARING].columns, json_object_get(line, "accesses"), out);
 }
 
-static struct pmuscope_error *print_view(const json_t *result, enum mem_view view, FILE *out)
+static struct pmuscope_error *print_view(const json_t *result, enum memory_view view, FILE *out)
 {
     const struct palette *palette = terminal_palette(out);
-    const json_t *rows = json_object_get(result, mem_view_keys[view]);
-    uint64_t omitted = number_at(json_object_get(result, "omitted"), mem_view_keys[view]);
+    const json_t *rows = json_object_get(result, memory_view_key(view));
+    uint64_t omitted = number_at(json_object_get(result, "omitted"), memory_view_key(view));
 
     if (!json_array_size(rows)) {
-        if (rows && view == VIEW_SHARING &&
+        if (rows && view == MEMORY_SHARING &&
             number_at(result, "loads") + number_at(result, "stores"))
             fputs("\nNo cache line was seen to be fought over.\n", out);
         return NULL;
     }
     fprintf(out, "\n%s%s%s\n", palette->bold, views[view].title, palette->reset);
-    if (view != VIEW_SHARING)
+    if (view != MEMORY_SHARING)
         TRY(print_table(views[view].columns, rows, out));
-    for (size_t i = 0; view == VIEW_SHARING && i < json_array_size(rows); i++) {
+    for (size_t i = 0; view == MEMORY_SHARING && i < json_array_size(rows); i++) {
         fputs(i ? "\n" : "", out);
         TRY(print_contended_line(json_array_get(rows, i), out));
     }
@@ -251,10 +252,10 @@ static void print_totals(const json_t *result, FILE *out)
     fputs(".\n", out);
 }
 
-struct pmuscope_error *mem_print_result(const json_t *result, FILE *out)
+struct pmuscope_error *mem_print_report(const json_t *result, FILE *out)
 {
     print_totals(result, out);
-    for (enum mem_view view = 0; view < VIEW_COUNT; view++)
+    for (enum memory_view view = 0; view < MEMORY_VIEW_COUNT; view++)
         TRY(print_view(result, view, out));
     return NULL;
 }
