@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/text.h"
+#include "record_branches.h"
 
 #define MAX_RING_SIZE (1024 * MIB)
 
@@ -180,6 +181,7 @@ const struct option_spec record_option_table[] = {
     RECORD_OPTION('g', NULL, NULL, set_unwound, call_graph, "complete call stacks (the default)"),
     RECORD_OPTION(0, "call-graph", "KIND", set_call_graph, call_graph,
                   "dwarf[,BYTES] for the same, fp for frame pointers, or none"),
+    OPTION_TABLE(record_branch_options, struct record_options, branches),
     RECORD_OPTION('d', "data", NULL, add_data_fields, sample_fields, "record data addresses"),
     RECORD_OPTION('W', "weight", NULL, add_weight_field, sample_fields, "record weights"),
     RECORD_OPTION(0, "phys-data", NULL, add_physical_field, sample_fields,

@@ -1,5 +1,6 @@
 #include "record/choose.h"
 
+#include "record/branches.h"
 #include "record/delivery.h"
 
 static struct pmuscope_error *open_default_event(struct record_setup *setup)
@@ -29,6 +30,8 @@ static struct pmuscope_error *open_requested_events(struct record_setup *setup)
 
 struct pmuscope_error *record_choose(struct record_setup *setup)
 {
+    if (setup->options->branches.filter)
+        return record_open_branches(setup, &setup->options->branches);
     if (setup->options->events.count)
         return open_requested_events(setup);
     return open_default_event(setup);

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "branch/options.h"
 #include "record/target.h"
 
 enum {
@@ -64,6 +65,7 @@ struct record_options {
     bool no_inherit;
     bool switch_events;
     uint64_t delay_ns;
+    struct branch_options branches;
     struct output_options output;
     char *const *command_line;
 };
