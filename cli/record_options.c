@@ -166,6 +166,10 @@ const struct option_spec record_option_table[] = {
                   "what to sample (default: cycles, or else cpu-clock)"),
     RECORD_OPTION(0, "filter", "FILTER", set_filter, events,
                   "keep only the matching hits of the tracepoints before it"),
+    RECORD_OPTION(0, "mem", NULL, set_true, memory.wanted,
+                  "sample loads and stores, for 'pmuscope mem'"),
+    RECORD_OPTION(0, "ldlat", "CYCLES", set_positive, memory.min_latency,
+                  "the same, but only loads that take longer"),
     RECORD_OPTION('F', "freq", "HZ", set_frequency, frequency,
                   "samples a second, or 'max' (default: 999)"),
     RECORD_OPTION('c', "count", "N", set_positive, period, "instead, one sample every N events"),
@@ -228,6 +232,8 @@ struct pmuscope_error *record_options_check(const struct record_options *options
     if (target_names_tasks(target) && (target->all_tasks || options->cgroups))
         return error_new(EINVAL, "%s cannot be combined with -p or -t",
                          target->all_tasks ? "-a" : "-G");
+    if (options->branches.filter && (options->memory.wanted || options->memory.min_latency))
+        return error_new(EINVAL, "branch stacks and memory accesses need separate recordings");
     if (options->frequency && options->period)
         return error_new(EINVAL, "-F and -c both set the rate; give one of them");
     if (output->overwrite && output->switch_after_bytes)

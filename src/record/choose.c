@@ -2,6 +2,7 @@
 
 #include "record/branches.h"
 #include "record/delivery.h"
+#include "record/memory.h"
 
 static struct pmuscope_error *open_default_event(struct record_setup *setup)
 {
@@ -25,14 +26,16 @@ static struct pmuscope_error *open_requested_events(struct record_setup *setup)
 {
     CLEANUP(record_plan_free) struct record_plan plan = record_plan_begin(setup);
     TRY(record_plan_add_requested(setup, &plan));
-    return record_plan_open(setup, &plan);
+    return record_open_with_ibs_rules(setup, &plan);
 }
 
 struct pmuscope_error *record_choose(struct record_setup *setup)
 {
     if (setup->options->branches.filter)
         return record_open_branches(setup, &setup->options->branches);
+    if (setup->options->memory.wanted || setup->options->memory.min_latency)
+        return record_open_memory(setup);
     if (setup->options->events.count)
         return open_requested_events(setup);
-    return open_default_event(setup);
+    return record_try_precise_cycles(setup) ? NULL : open_default_event(setup);
 }

@@ -51,8 +51,14 @@ struct chosen_clock {
     clockid_t id;
 };
 
+struct memory_options {
+    bool wanted;
+    uint64_t min_latency; /* only loads that take more cycles; it implies `wanted` */
+};
+
 struct record_options {
     struct event_requests events;
+    struct memory_options memory;
     struct target target;
     char *cgroups; /* names with commas between them, one for each event or one for all */
     uint64_t frequency, period;
