@@ -13,13 +13,15 @@ enum {
     I915_FIRST_GT_EVENT = 0x100000,
 };
 
-/* Xe's numbers moved while the driver was in review, so they are looked up by name. */
-static const char *const xe_names[GPU_EVENT_KIND_COUNT] = {
-    [GPU_EVENT_ACTUAL_FREQUENCY] = "gt-actual-frequency",
-    [GPU_EVENT_REQUESTED_FREQUENCY] = "gt-requested-frequency",
-    [GPU_EVENT_IDLE_TIME] = "gt-c6-residency",
-    [GPU_EVENT_ENGINE_ACTIVE] = "engine-active-ticks",
-    [GPU_EVENT_ENGINE_TOTAL] = "engine-total-ticks",
+static const struct {
+    const char *name;
+    uint64_t usual_id;
+} xe_events[GPU_EVENT_KIND_COUNT] = {
+    [GPU_EVENT_IDLE_TIME] = {"gt-c6-residency", 0x01},
+    [GPU_EVENT_ENGINE_ACTIVE] = {"engine-active-ticks", 0x02},
+    [GPU_EVENT_ENGINE_TOTAL] = {"engine-total-ticks", 0x03},
+    [GPU_EVENT_ACTUAL_FREQUENCY] = {"gt-actual-frequency", 0x04},
+    [GPU_EVENT_REQUESTED_FREQUENCY] = {"gt-requested-frequency", 0x05},
 };
 
 static const uint64_t i915_gt_ids[GPU_EVENT_KIND_COUNT] = {
@@ -38,13 +40,19 @@ static bool is_i915(const struct pmu *pmu)
     return pmu && (text_equal(pmu->name, "i915") || text_starts_with(pmu->name, "i915_"));
 }
 
+/* The numbers moved while the driver was in review, so sysfs decides, until an unbind removes it.
+ */
 static bool find_xe_id(const struct pmu *pmu, enum gpu_event_kind kind, uint64_t *id)
 {
     static const char term[] = "event=";
     struct pmu_alias alias;
-    return xe_names[kind] && pmu_find_alias(pmu, xe_names[kind], &alias) &&
-           text_starts_with(alias.terms, term) &&
-           succeeded(text_parse_u64(alias.terms + strlen(term), id));
+    if (!xe_events[kind].name)
+        return false;
+    if (pmu_find_alias(pmu, xe_events[kind].name, &alias))
+        return text_starts_with(alias.terms, term) &&
+               succeeded(text_parse_u64(alias.terms + strlen(term), id));
+    *id = xe_events[kind].usual_id;
+    return !pmu_has(pmu, "events");
 }
 
 static bool is_of_kind(const struct pmu *pmu, uint64_t config, enum gpu_event_kind kind)
