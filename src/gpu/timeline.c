@@ -1,19 +1,11 @@
 #include "gpu/timeline.h"
 
-#include "base/text.h"
-
 enum {
     HEAD_MAX_SIZE = 3 * GPU_NAME_SIZE + GPU_REASONS_SIZE + 8,
     SPANS_PER_PAYLOAD = 1024,
 };
 
 #define LARGEST_VALUE 1e15
-
-struct head {
-    const char *address, *driver, *part, *reasons;
-    uint8_t kind, metric, source, at_least;
-    uint32_t tile;
-};
 
 void gpu_timeline_free(struct gpu_timeline *timeline)
 {
@@ -28,9 +20,14 @@ static struct pmuscope_error *add_span(struct gpu_timeline *timeline, uint32_t i
                                        struct gpu_stored_span span)
 {
     struct gpu_stored_series *series = &timeline->series.items[id];
+    struct gpu_stored_span *last = series->spans.count ? VECTOR_LAST(&series->spans) : NULL;
+    /* Each payload was moved to the samples' clock by itself, so neighbours may overlap a little.
+     */
+    span.start_ns = MAX(span.start_ns, last ? last->end_ns : 0);
+    if (span.start_ns >= span.end_ns)
+        return NULL;
     timeline->first_ns = timeline->last_ns ? MIN(timeline->first_ns, span.start_ns) : span.start_ns;
     timeline->last_ns = MAX(timeline->last_ns, span.end_ns);
-    struct gpu_stored_span *last = series->spans.count ? VECTOR_LAST(&series->spans) : NULL;
     if (!last || last->end_ns != span.start_ns || last->value != span.value)
         return VECTOR_PUSH(&series->spans, span);
     last->end_ns = span.end_ns;
@@ -91,7 +88,7 @@ struct pmuscope_error *gpu_timeline_write(const struct gpu_timeline *timeline, u
     return NULL;
 }
 
-static bool parse_head(struct cursor *cursor, struct head *head)
+static bool parse_head(struct cursor *cursor, struct gpu_series_head *head)
 {
     head->address = cursor_text(cursor);
     head->driver = cursor_text(cursor);
@@ -122,7 +119,7 @@ struct pmuscope_error *gpu_timeline_read(struct gpu_timeline *timeline, const st
     if (!extension_parse(record, &extension) || extension.kind != EXTENSION_GPU)
         return NULL;
     struct cursor cursor = extension.payload;
-    struct head head;
+    struct gpu_series_head head;
     if (extension.version != GPU_PAYLOAD_VERSION || !parse_head(&cursor, &head)) {
         timeline->unreadable_records++;
         return NULL;
@@ -140,108 +137,11 @@ struct pmuscope_error *gpu_timeline_read(struct gpu_timeline *timeline, const st
     return NULL;
 }
 
-struct chosen_range {
-    uint64_t start_ns, end_ns;
-    uint64_t chosen_before_ns;
-};
-
-/* In order and apart, so that the chosen time within any span takes two searches. */
-struct chosen_time {
-    struct chosen_range *items;
-    size_t count, capacity;
-};
-
-static int compare_starts(const void *left, const void *right)
+struct gpu_series_head gpu_timeline_head(const struct gpu_timeline *timeline, size_t series)
 {
-    const struct chosen_range *a = left, *b = right;
-    return COMPARE(a->start_ns, b->start_ns);
-}
-
-static struct pmuscope_error *choose_time(const struct gpu_timeline *timeline,
-                                          const struct gpu_time_range *ranges, size_t count,
-                                          struct chosen_time *chosen)
-{
-    for (size_t index = 0; index < count; index++)
-        TRY(VECTOR_PUSH(
-            chosen, (struct chosen_range){.start_ns = ranges[index].start_ns,
-                                          .end_ns = MIN(ranges[index].end_ns, timeline->last_ns)}));
-    VECTOR_SORT(chosen, compare_starts);
-    uint64_t reached_ns = timeline->first_ns, total_ns = 0;
-    VECTOR_FOR_EACH(range, chosen) {
-        range->start_ns = MAX(range->start_ns, reached_ns);
-        range->end_ns = reached_ns = MAX(range->end_ns, range->start_ns);
-        range->chosen_before_ns = total_ns;
-        total_ns += range->end_ns - range->start_ns;
-    }
-    return NULL;
-}
-
-static uint64_t chosen_until(const struct chosen_time *chosen, uint64_t time_ns)
-{
-    size_t low = 0, high = chosen->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (chosen->items[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
-        return 0;
-    const struct chosen_range *range = &chosen->items[low - 1];
-    return range->chosen_before_ns + MIN(time_ns, range->end_ns) - range->start_ns;
-}
-
-static struct pmuscope_error *find_part(struct gpu_reading *reading, const struct head *head,
-                                        struct gpu_part **part)
-{
-    size_t at = 0, index;
-    while (at < reading->devices.count &&
-           !text_equal(reading->devices.items[at].address, head->address))
-        at++;
-    TRY(VECTOR_RESIZE(&reading->devices, MAX(at + 1, reading->devices.count)));
-    struct gpu_device_reading *device = &reading->devices.items[at];
-    snprintf(device->address, sizeof(device->address), "%s", head->address);
-    snprintf(device->driver, sizeof(device->driver), "%s", head->driver);
-    TRY(gpu_device_reading_part(device, GPU_PART_DEVICE, "", 0, &index));
-    TRY(gpu_device_reading_part(device, head->kind, head->part, (int)head->tile, &index));
-    *part = &device->parts.items[index];
-    return NULL;
-}
-
-static struct pmuscope_error *summarise_series(const struct gpu_timeline *timeline, size_t id,
-                                               const struct chosen_time *chosen,
-                                               struct gpu_reading *reading)
-{
-    const struct interned *bytes = &timeline->heads.values.items[id];
+    const struct interned *bytes = &timeline->heads.values.items[series];
     struct cursor cursor = cursor_over(bytes->bytes, bytes->size);
-    struct head head;
-    struct gpu_part *part;
+    struct gpu_series_head head;
     parse_head(&cursor, &head);
-    TRY(find_part(reading, &head, &part));
-    VECTOR_FOR_EACH(stored, &timeline->series.items[id].spans) {
-        struct gpu_span span = {.metric = head.metric,
-                                .source = head.source,
-                                .start_ns = chosen_until(chosen, stored->start_ns),
-                                .end_ns = chosen_until(chosen, stored->end_ns),
-                                .value = stored->value,
-                                .at_least = head.at_least,
-                                .reasons = head.reasons};
-        gpu_part_add(part, &span, 0, UINT64_MAX);
-    }
-    return NULL;
-}
-
-struct pmuscope_error *gpu_timeline_summarise(const struct gpu_timeline *timeline,
-                                              const struct gpu_time_range *ranges, size_t count,
-                                              struct gpu_reading *reading)
-{
-    AUTO_FREE struct chosen_time chosen = {0};
-    *reading = (struct gpu_reading){0};
-    TRY(choose_time(timeline, ranges, count, &chosen));
-    reading->length_ns = chosen_until(&chosen, UINT64_MAX);
-    for (size_t id = 0; id < timeline->series.count; id++)
-        TRY(summarise_series(timeline, id, &chosen, reading));
-    gpu_reading_finish(reading);
-    return NULL;
+    return head;
 }

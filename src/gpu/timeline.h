@@ -22,7 +22,7 @@ struct gpu_stored_span {
 };
 
 struct gpu_stored_series {
-    VECTOR(struct gpu_stored_span) spans;
+    VECTOR(struct gpu_stored_span) spans; /* in order, and apart */
 };
 
 /* Zeroed, it is empty. */
@@ -52,14 +52,11 @@ MUST_CHECK struct pmuscope_error *gpu_timeline_write(const struct gpu_timeline *
 MUST_CHECK struct pmuscope_error *gpu_timeline_read(struct gpu_timeline *timeline,
                                                     const struct record *record);
 
-struct gpu_time_range {
-    uint64_t start_ns, end_ns;
+struct gpu_series_head {
+    const char *address, *driver, *part, *reasons;
+    uint8_t kind, metric, source, at_least;
+    uint32_t tile;
 };
 
-/*
- * The figures over the ranges, which may overlap and come in any order; time counts once. Free the
- * reading even after an error.
- */
-MUST_CHECK struct pmuscope_error *gpu_timeline_summarise(const struct gpu_timeline *timeline,
-                                                         const struct gpu_time_range *ranges,
-                                                         size_t count, struct gpu_reading *reading);
+/* Its texts live as long as the timeline. */
+struct gpu_series_head gpu_timeline_head(const struct gpu_timeline *timeline, size_t series);

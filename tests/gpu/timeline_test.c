@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "gpu/timeline.h"
+#include "gpu/summary.h"
 #include "perfdata/byte_buffer.h"
 
 enum {
@@ -115,6 +115,19 @@ static void a_time_outside_the_recording_has_no_figures(void **state)
     assert_false(gpu_part_figure(&reading.devices.items[0].parts.items[1], GPU_ACTUAL_MHZ).known);
 }
 
+static void a_track_joins_the_series_of_one_figure(void **state)
+{
+    CLEANUP(gpu_timeline_free) struct gpu_timeline timeline = {0};
+    CLEANUP(gpu_tracks_free) struct gpu_tracks tracks = {0};
+    read_back(&timeline);
+    assert_ok(gpu_timeline_tracks(&timeline, &tracks));
+    assert_int_equal(tracks.count, 2);
+    assert_int_equal(tracks.items[0].spans.count, LENGTH);
+    assert_int_equal(tracks.items[1].metric, GPU_THROTTLED_PERCENT);
+    assert_int_equal(tracks.items[1].spans.count, 3);
+    assert_int_equal(tracks.items[1].spans.items[2].start_ns, SHIFT + 100);
+}
+
 static void damaged_payloads_are_counted_and_do_no_harm(void **state)
 {
     uint64_t seed = 9, unreadable = 0;
@@ -139,6 +152,7 @@ int main(void)
         cmocka_unit_test(any_ranges_give_the_mean_of_the_time_they_cover),
         cmocka_unit_test(reasons_are_those_of_the_chosen_time),
         cmocka_unit_test(a_time_outside_the_recording_has_no_figures),
+        cmocka_unit_test(a_track_joins_the_series_of_one_figure),
         cmocka_unit_test(damaged_payloads_are_counted_and_do_no_harm),
     };
     return cmocka_run_group_tests(tests, record_a_wave, forget_records);
