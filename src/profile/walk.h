@@ -19,6 +19,8 @@ struct walk_consumer {
     size_t worker_size;
     /* Batches hold samples in time order, and `end_batch` is called for one at a time, in order. */
     bool ordered;
+    /* The filters by file and symbol are left to the consumer, which applies them elsewhere. */
+    bool filters_code_itself;
 
     /* On the workers' threads. */
     struct pmuscope_error *(*sample)(void *worker, const struct walked_sample *sample);

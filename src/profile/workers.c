@@ -140,7 +140,8 @@ static struct pmuscope_error *add_worker(struct workers *pool)
     pool->all.items[pool->all.count++] = worker;
     worker->pool = pool;
     worker->state = worker + 1;
-    worker->code_filter = code_filter_for(&pool->analysis->options->filter);
+    if (!consumer->filters_code_itself)
+        worker->code_filter = code_filter_for(&pool->analysis->options->filter);
     if (consumer->start_worker)
         TRY(consumer->start_worker(consumer->context, worker->state));
     if (pool->all.count > 1)
