@@ -38,6 +38,7 @@ struct reader {
     /* Records that were read ahead to learn the metadata. */
     VECTOR(const struct record *) preamble;
     size_t preamble_given;
+    uint64_t preamble_position;
     bool in_preamble;
 
     struct framing_damage damage;
@@ -173,6 +174,7 @@ static __attribute__((noinline)) struct pmuscope_error *next_slowly(struct reade
     if (!reader->in_preamble)
         return error_in_context(read_record(reader, record), "%s", reader->name);
     *record = reader->preamble.items[reader->preamble_given++];
+    reader->preamble_position += (*record)->size;
     reader->in_preamble = reader->preamble_given < reader->preamble.count;
     return NULL;
 }
@@ -252,13 +254,12 @@ const struct recording *reader_recording(const struct reader *reader)
 
 uint64_t reader_position(const struct reader *reader)
 {
-    return reader->in_preamble ? 0 : reader->blocks.position;
+    return reader->in_preamble ? reader->preamble_position : reader->blocks.position;
 }
 
 void reader_release(struct reader *reader, uint64_t position)
 {
-    if (position)
-        blocks_release(&reader->blocks, position);
+    blocks_release(&reader->blocks, position);
 }
 
 double reader_progress(const struct reader *reader)
