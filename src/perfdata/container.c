@@ -149,12 +149,20 @@ static struct pmuscope_error *open_mapped(struct container *container, int fd,
 {
     struct cursor file;
     TRY(map_file(container, fd, &file));
+    struct cursor parts = archive_parts(file);
     file.left = archive_recording_size(file);
     TRY(check_magic(file, &recording->is_pipe));
-    if (!recording->is_pipe)
-        return read_file_form(container, file, blocks, recording);
-    cursor_take(&file, PERFDATA_PIPE_HEADER_SIZE);
-    return add_records(container, blocks, file);
+    if (recording->is_pipe) {
+        cursor_take(&file, PERFDATA_PIPE_HEADER_SIZE);
+        return add_records(container, blocks, file);
+    }
+    TRY(read_file_form(container, file, blocks, recording));
+    container->has_parts = parts.left;
+    while (parts.left) {
+        struct cursor records = cursor_split(&parts, cursor_u64(&parts));
+        TRY(add_records(container, blocks, records));
+    }
+    return NULL;
 }
 
 static void close_stream(FILE **stream)
@@ -230,7 +238,7 @@ struct pmuscope_error *container_open(struct container *container, const char *p
     if (!S_ISREG(status.st_mode))
         return open_stream(container, blocks, recording);
     TRY(open_mapped(container, container->fd, blocks, recording));
-    if (recording->is_directory)
+    if (recording->is_directory && !container->has_parts)
         return error_with_remedy(error_new(EBADMSG, "this is only the header of a recording"),
                                  "name the directory that holds it");
     return NULL;

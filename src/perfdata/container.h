@@ -17,6 +17,7 @@ struct container {
     uint64_t size;                 /* of them all; 0 if not known */
 
     bool unfinished, truncated;
+    bool has_parts; /* it is the archive of a directory */
     unsigned damaged_sections;
 };
 

@@ -163,6 +163,16 @@ static struct pmuscope_error *read_simpleperf_meta(struct recording *recording,
     return NULL;
 }
 
+static struct pmuscope_error *read_simpleperf_files(struct recording *recording, enum feature form,
+                                                    struct cursor content)
+{
+    const void *copy;
+    TRY_ALLOC(copy = arena_copy(&recording->arena, content.at, content.left));
+    recording->simpleperf_files = cursor_over(copy, content.left);
+    recording->simpleperf_files_form = form;
+    return NULL;
+}
+
 static struct pmuscope_error *read_feature(struct recording *recording, uint64_t feature,
                                            struct cursor *cursor)
 {
@@ -204,6 +214,9 @@ static struct pmuscope_error *read_feature(struct recording *recording, uint64_t
         return read_caps(recording, cursor);
     case FEATURE_PMU_CAPS:
         return read_caps_by_pmu(recording, cursor);
+    case FEATURE_SIMPLEPERF_FILES:
+    case FEATURE_SIMPLEPERF_FILES_2:
+        return read_simpleperf_files(recording, (enum feature)feature, *cursor);
     case FEATURE_SIMPLEPERF_META:
         return read_simpleperf_meta(recording, cursor);
     default:

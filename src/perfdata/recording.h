@@ -47,6 +47,8 @@ struct recording {
     VECTOR(struct named_value) facts; /* EXTENSION_FACT */
     VECTOR(struct recorded_build_id) build_ids;
     struct cursor tracing_data;
+    struct cursor simpleperf_files; /* the symbols that were hit */
+    enum feature simpleperf_files_form;
     uint64_t first_sample_time, last_sample_time; /* both 0 if not stated */
 
     bool is_pipe, is_compressed, is_directory;

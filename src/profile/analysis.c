@@ -77,6 +77,8 @@ static struct pmuscope_error *start(struct analysis *analysis)
     const struct perf_event_attr *attr = &recording->events.items[0]->attr;
     symbols.monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
     TRY(binaries_create(&symbols, analysis->notes, &analysis->binaries));
+    TRY(binaries_apply_simpleperf(analysis->binaries, recording->simpleperf_files_form,
+                                  recording->simpleperf_files));
     TRY(tasks_create(analysis->binaries, &analysis->tasks));
     /* An unfinished file of perf's does not say, and is mostly read where it was made. */
     unsigned machine = recording->architecture ? unwind_machine_from_name(recording->architecture)
