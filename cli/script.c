@@ -34,6 +34,10 @@ static struct pmuscope_error *write_sample(void *given, const struct walked_samp
     if (walked->event != worker->event) {
         worker->event = walked->event;
         worker->fields = fields_for_event(&settings->fields, walked->event, settings->json);
+        worker->ibs = (struct ibs_event_format){0};
+        if (settings->json && (walked->event->attr.sample_type & PERF_SAMPLE_RAW))
+            worker->ibs = ibs_event_format(worker->script->analysis->recording, walked->event,
+                                           worker->script->analysis->notes);
     }
     return settings->json ? script_write_json(worker, walked) : script_write_text(worker, walked);
 }

@@ -166,6 +166,7 @@ struct pmuscope_error *script_write_json(struct script_worker *worker,
         TRY(put_code(worker, walked, object));
     if (fields & (FIELD(BRSTACK) | FIELD(BRSTACKSYM)))
         TRY(put_branches(worker, walked, object));
+    TRY(ibs_add_to_json(&worker->ibs, &walked->sample, object));
     if (json_dump_callback(object, add_to_buffer, &worker->output, JSON_COMPACT) < 0)
         return error_no_memory();
     put_text(&worker->output, "\n");

@@ -1,6 +1,7 @@
 /* What the parts of `script` share. */
 #pragma once
 
+#include "ibs/recorded.h"
 #include "perfdata/tracepoints.h"
 #include "profile/location_map.h"
 #include "profile/stack.h"
@@ -51,8 +52,9 @@ enum place_detail {
 struct script_worker {
     const struct script *script;
     struct byte_buffer output;
-    const struct recorded_event *event; /* that `fields` is for */
+    const struct recorded_event *event; /* that the next two are for */
     field_set fields;
+    struct ibs_event_format ibs;
     /* By detail, and by whether the location is a return address. */
     struct location_map places[PLACE_DETAIL_COUNT][2];
     struct arena arena;
