@@ -22,7 +22,7 @@ static double relative_error(const struct running_mean *mean)
 static void add_row(struct row_means *means, struct stat_row *mean, const struct stat_row *row)
 {
     struct stat_row earlier = *mean;
-    if (row->state == STAT_COUNTED || !means->value.count)
+    if (row->state == STAT_COUNTED || means->value.count == 0)
         *mean = *row;
     mean->share = mean_with(&means->share, row->share);
     if (row->state != STAT_COUNTED)

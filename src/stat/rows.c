@@ -32,7 +32,8 @@ static void set_count(const struct stat_options *options, size_t index, const st
     row->is_level = row->event->snapshot;
     row->running_ns = reading.running_ns;
     row->share = reading_share(reading);
-    if (!reading.running_ns)
+    /* The kernel may count a cgroup's events and yet keep no time for them. */
+    if (!reading.running_ns && (!reading.value || reading.enabled_ns))
         return;
     row->state = STAT_COUNTED;
     row->value = (double)(row->is_level ? cell->now.value : reading.value) * row->event->scale;
