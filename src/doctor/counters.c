@@ -2,26 +2,31 @@
 #include <math.h>
 #include <pmuscope/count.h>
 
+#include "base/now.h"
 #include "base/text.h"
 #include "clock/page.h"
 #include "doctor/examination.h"
 #include "record/delivery.h"
 
 enum {
-    TRIAL_SPINS = 100000
+    TRIAL_SPINS = 1000000,
+    LONGEST_TRIAL_MS = 100
 };
 
-/* Counts the cycles of a short loop. */
+/* Spins until cycles have been counted, which may take some turns of multiplexing. */
 static struct pmuscope_error *count_a_loop(double *cycles, bool *was_direct)
 {
     struct pmuscope_counters *counters;
     struct pmuscope_count before, after;
     TRY(pmuscope_counters_open("cycles:u", &counters));
     struct pmuscope_error *error = pmuscope_counters_read(counters, &before, 1);
-    for (int spin = 0; spin < TRIAL_SPINS; spin++)
-        __asm__ volatile("");
-    error = error_first(error, pmuscope_counters_read(counters, &after, 1));
-    *cycles = error ? 0 : pmuscope_count_between(&before, &after);
+    uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + LONGEST_TRIAL_MS * NS_PER_MS;
+    for (*cycles = 0; !error && !(*cycles > 0) && now_ns(CLOCK_THREAD_CPUTIME_ID) < end;) {
+        for (int spin = 0; spin < TRIAL_SPINS; spin++)
+            __asm__ volatile("");
+        error = pmuscope_counters_read(counters, &after, 1);
+        *cycles = error ? 0 : pmuscope_count_between(&before, &after);
+    }
     *was_direct = pmuscope_counters_read_was_direct(counters);
     pmuscope_counters_close(counters);
     return error;

@@ -59,7 +59,8 @@ void check_gpu(const struct examination *examination, struct finding *finding)
     VECTOR_FOR_EACH(pmu, &examination->pmus->all) {
         /* Of all its events, this one disturbs the GPU least. */
         uint64_t config;
-        if (!gpu_event_config(pmu, GPU_EVENT_IDLE_TIME, (struct gpu_event_place){0}, &config))
+        if (!gpu_event_config(pmu, GPU_EVENT_IDLE_TIME, (struct gpu_event_place){0}, &config) ||
+            gpu_event_kind(pmu, config) != GPU_EVENT_IDLE_TIME)
             continue;
         struct perf_event_attr attr = {.type = pmu->type, .config = config};
         if (finding_follows(finding, examination, SUBJECT_WHOLE_SYSTEM) ||
