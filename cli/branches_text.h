@@ -1,0 +1,7 @@
+#pragma once
+
+#include "profile/branch_report.h"
+
+/* Each table shows up to `limit` rows. */
+MUST_CHECK struct pmuscope_error *branches_print_text(const struct branch_report *report,
+                                                      size_t limit);
