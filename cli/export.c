@@ -1,18 +1,23 @@
 #include "base/text.h"
+#include "export/feedback.h"
 #include "export/folded.h"
 #include "support/reading.h"
 #include "support/result_file.h"
 
 enum export_format {
-    FORMAT_FOLDED
+    FORMAT_FOLDED,
+    FORMAT_BOLT,
+    FORMAT_AUTOFDO,
 };
 
-static const char *const format_names[] = {[FORMAT_FOLDED] = "folded", NULL};
+static const char *const format_names[] = {
+    [FORMAT_FOLDED] = "folded", [FORMAT_BOLT] = "bolt", [FORMAT_AUTOFDO] = "autofdo", NULL};
 
 struct export_settings {
     struct analysis_options analysis;
     size_t format;
     const char *output;
+    const char *program;
     enum choice inlines;
 };
 
@@ -25,7 +30,10 @@ static struct pmuscope_error *set_format(void *field, const char *text)
     OPTION(letter, name, value, set, struct export_settings, field, help)
 
 static const struct option_spec options[] = {
-    EXPORT_OPTION(0, "format", "FORMAT", set_format, format, "folded (the default)"),
+    EXPORT_OPTION(0, "format", "FORMAT", set_format, format,
+                  "folded (the default), bolt or autofdo"),
+    EXPORT_OPTION(0, "binary", "PROGRAM", set_text, program,
+                  "what a bolt or autofdo profile is for"),
     EXPORT_OPTION('o', "output", "FILE", set_text, output, "write here, not to standard output"),
     EXPORT_OPTION(0, "inline", NULL, set_yes, inlines, NULL),
     EXPORT_OPTION(0, "no-inline", NULL, set_no, inlines, "leave inlined functions out"),
@@ -33,9 +41,25 @@ static const struct option_spec options[] = {
     {0},
 };
 
+static struct pmuscope_error *check_options(void *given, const struct invocation *invocation)
+{
+    const struct export_settings *settings = given;
+    bool is_for_a_program = settings->format == FORMAT_BOLT || settings->format == FORMAT_AUTOFDO;
+    if (is_for_a_program && !settings->program)
+        return error_new(EINVAL, "--format %s needs --binary PROGRAM",
+                         format_names[settings->format]);
+    if (!is_for_a_program && settings->program)
+        return error_new(EINVAL, "--binary goes with --format bolt or autofdo");
+    return NULL;
+}
+
 static struct pmuscope_error *write_format(const struct export_settings *settings,
                                            struct analysis *analysis, FILE *out)
 {
+    if (settings->format == FORMAT_BOLT)
+        return export_bolt(analysis, settings->program, out);
+    if (settings->format == FORMAT_AUTOFDO)
+        return export_autofdo(analysis, settings->program, out);
     return export_folded(analysis, chosen(settings->inlines, true), out);
 }
 
@@ -56,10 +80,12 @@ static const struct command command = {
     .name = "export",
     .group = COMMANDS_CONVERT,
     .summary = "write a recording in another tool's format",
-    .examples = "pmuscope export --format folded | flamegraph.pl > flame.svg\n",
+    .examples = "pmuscope export --format folded | flamegraph.pl > flame.svg\n"
+                "pmuscope export --format bolt --binary ./app -o app.preagg\n",
     .options = options,
     .defaults = &defaults,
     .settings_size = sizeof(defaults),
+    .check = check_options,
     .run = run_export,
     .free_settings = free_analysis_settings,
 };
