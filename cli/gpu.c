@@ -208,7 +208,9 @@ static struct pmuscope_error *run(void *context, struct invocation *invocation)
     struct watch watch = {.settings = settings, .notes = held_notes ?: invocation->notes};
     catch_signals(&watch);
     CLEANUP(gpu_monitor_cleanup) struct gpu_monitor *monitor = NULL;
-    TRY(gpu_monitor_create(&settings->monitor, watch.notes, &monitor));
+    struct gpu_monitor_options wanted = settings->monitor;
+    wanted.thrifty = settings->interval_ns >= NS_PER_SECOND;
+    TRY(gpu_monitor_create(&wanted, watch.notes, &monitor));
     if (settings->separator)
         gpu_write_csv_heading(stdout, settings->separator);
 

@@ -10,14 +10,16 @@
 #include "gpu/folder.h"
 
 #define NODE_FOLDER "/dev/dri/"
-#define LISTING_PERIOD_NS (400 * NS_PER_MS)
+#define SHORTEST_LISTING_PERIOD_NS (400 * NS_PER_MS)
+#define LONGEST_LISTING_PERIOD_NS (5 * NS_PER_SECOND)
 #define FIRST_REVISIT_NS (400 * NS_PER_MS)
-#define LAST_REVISIT_NS (60 * NS_PER_SECOND)
+#define LAST_REVISIT_NS (120 * NS_PER_SECOND)
 #define SWEEP_ALLOWANCE_NS ((int64_t)(200 * NS_PER_MS))
 
 enum {
-    /* Sweeps that inotify sets off may take one part in this many of the time. */
-    SWEEP_TIME_SHARE = 400
+    /* Listing /proc unprompted, and sweeps, may each take one part in this many of the time. */
+    LISTING_TIME_SHARE = 1500,
+    SWEEP_TIME_SHARE = 500,
 };
 
 struct process {
@@ -38,7 +40,7 @@ struct holder_search {
     bool sees_whole_machine;
     bool sweep_is_due;
     int64_t sweep_allowance_ns;
-    uint64_t listed_ns;
+    uint64_t listed_ns, listing_period_ns;
     VECTOR(struct process) processes; /* by pid */
     VECTOR(struct found_holder) found;
 };
@@ -155,6 +157,7 @@ static const struct process *find_process(const struct holder_search *search, in
 static struct pmuscope_error *list_processes(struct holder_search *search)
 {
     AUTO_VECTOR(struct process) listed = {0};
+    uint64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     int pid;
     rewinddir(search->proc);
     while (folder_next_numbered(search->proc, "", &pid)) {
@@ -166,6 +169,9 @@ static struct pmuscope_error *list_processes(struct holder_search *search)
     search->processes.items = TAKE(listed.items);
     search->processes.count = listed.count;
     search->processes.capacity = listed.capacity;
+    uint64_t period_ns = LISTING_TIME_SHARE * (now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+    search->listing_period_ns =
+        MIN(MAX(period_ns, SHORTEST_LISTING_PERIOD_NS), LONGEST_LISTING_PERIOD_NS);
     return NULL;
 }
 
@@ -226,7 +232,7 @@ struct pmuscope_error *holder_search_update(struct holder_search *search,
 {
     uint64_t time_ns = now_ns(CLOCK_MONOTONIC), passed_ns = time_ns - search->listed_ns;
     bool is_first = !search->listed_ns, opened = someone_opened_a_node(search);
-    if (!is_first && !opened && passed_ns < LISTING_PERIOD_NS)
+    if (!is_first && !opened && passed_ns < search->listing_period_ns)
         return NULL;
     search->listed_ns = time_ns;
     search->sweep_allowance_ns = MIN(

@@ -9,7 +9,8 @@
 #include "gpu/sampler.h"
 #include "gpu/ticker.h"
 
-#define WATCHING_PERIOD_NS (2 * TICKER_FINE_PERIOD_NS)
+/* Like the fine period, it spreads its samples evenly over common periods and frame rates. */
+#define THRIFTY_PERIOD_NS (23255 * NS_PER_US)
 #define WAITING_PERIOD_NS (50 * NS_PER_MS)
 
 enum {
@@ -48,7 +49,7 @@ static uint64_t tick(void *context)
         return TICKER_FINE_PERIOD_NS;
     VECTOR_FOR_EACH(device, &monitor->devices)
         if (device->totals.state == GPU_ACTIVE)
-            return WATCHING_PERIOD_NS;
+            return monitor->options.thrifty ? THRIFTY_PERIOD_NS : TICKER_FINE_PERIOD_NS;
     return WAITING_PERIOD_NS;
 }
 

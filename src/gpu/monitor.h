@@ -7,6 +7,7 @@
 struct gpu_monitor_options {
     const char *sysfs, *proc; /* NULL for /sys and /proc */
     bool use_pmu;
+    bool thrifty; /* for reads about a second or more apart: 43 samples a second, and not 202 */
     /*
      * For a recording: samples every 5 ms, reads clients every 20, and never leaves an awake device
      * to rest, which would hide the start of its next work.
