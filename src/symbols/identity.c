@@ -170,7 +170,7 @@ const char *binary_mismatch(struct binary *binary, const struct expectation *exp
     if (expected->build_id.size)
         return build_id_equal(&expected->build_id, id) ? NULL : "its build id is another";
     if (expected->stamp.size) {
-        if (expected->stamp.size != blob->stamp.size)
+        if (expected->stamp.size != blob->size)
             return "its size is another";
         return is_copy || expected->stamp.modified_ns == blob->stamp.modified_ns
                    ? NULL
