@@ -48,6 +48,8 @@ class Machine:
             kernel = ["console=ttyS0", "tsc=reliable", "no_timer_check"]
         kernel += ["loglevel=5", "panic=-1", "mitigations=off", "cryptomgr.notests",
                    "init_on_alloc=0", *self.kernel_params]
-        return [*command, "-accel", "tcg", "-smp", str(self.cpus), "-m", "1024", "-nodefaults",
-                "-nic", "none", "-display", "none", "-no-reboot", "-append", " ".join(kernel),
+        # With a thread for each CPU, QEMU can run stale code while the kernel patches itself.
+        return [*command, "-accel", "tcg,thread=single", "-smp", str(self.cpus), "-m", "1024",
+                "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+                "-append", " ".join(kernel),
                 "-device", "virtio-serial-pci,addr=03.0", "-device", "virtserialport,chardev=agent"]
