@@ -201,7 +201,7 @@ static int init_event(struct perf_event *event)
     if (type != PERF_TYPE_RAW && type != PERF_TYPE_HARDWARE && type != PERF_TYPE_HW_CACHE)
         return -ENOENT;
     if (event->attr.precise_ip)
-        return lab_ibs_forward_precise ? lab_ibs_forward_precise(event) : -EOPNOTSUPP;
+        return lab_ibs_forward_precise(event);
     error = core_event_init(&state.core, &event->attr, has_brs());
     if (error)
         return error;

@@ -29,14 +29,14 @@ struct lab_part {
 };
 
 extern const struct lab_part lab_cpu_part;
-extern const struct lab_part lab_ibs_part __weak;
-extern const struct lab_part lab_gpu_part __weak;
+extern const struct lab_part lab_ibs_part;
+extern const struct lab_part lab_gpu_part;
 
 /*
  * The `cpu` PMU's event_init returns this for an event with precise_ip. An event that IBS can take
  * has its type and config rewritten, and -ENOENT then makes the kernel look its PMU up again.
  */
-int lab_ibs_forward_precise(struct perf_event *event) __weak;
+int lab_ibs_forward_precise(struct perf_event *event);
 
 /* Offers an interrupt to every part, as a real NMI is. Call with interrupts off. */
 void lab_raise_nmi(struct pt_regs *regs);

@@ -32,7 +32,7 @@ void lab_raise_nmi(struct pt_regs *regs)
     bool claimed = false;
 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-        if (parts[i] && parts[i]->handle_nmi)
+        if (parts[i]->handle_nmi)
             claimed |= parts[i]->handle_nmi(regs);
     if (!claimed)
         atomic_inc(&unclaimed_nmis);
@@ -89,7 +89,7 @@ static int choose_machine(void)
 static int cpu_came_up(unsigned int cpu)
 {
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-        if (parts[i] && parts[i]->cpu_up)
+        if (parts[i]->cpu_up)
             parts[i]->cpu_up(cpu);
     return 0;
 }
@@ -97,7 +97,7 @@ static int cpu_came_up(unsigned int cpu)
 static int cpu_goes_down(unsigned int cpu)
 {
     for (size_t i = ARRAY_SIZE(parts); i-- > 0;)
-        if (parts[i] && parts[i]->cpu_down)
+        if (parts[i]->cpu_down)
             parts[i]->cpu_down(cpu);
     return 0;
 }
@@ -107,8 +107,7 @@ static void stop_parts(size_t started)
     /* The files go first: they point into the parts. */
     debugfs_remove(lab_debugfs);
     while (started-- > 0)
-        if (parts[started])
-            parts[started]->stop();
+        parts[started]->stop();
     lab_feed_stop();
 }
 
@@ -118,7 +117,7 @@ static int start_parts(void)
     debugfs_create_atomic_t("unclaimed_nmis", 0444, lab_debugfs, &unclaimed_nmis);
     lab_feed_start();
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        int error = parts[i] ? parts[i]->start() : 0;
+        int error = parts[i]->start();
 
         if (error) {
             stop_parts(i);
