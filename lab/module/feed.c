@@ -38,14 +38,13 @@ struct stream {
 static LIST_HEAD(streams);
 static DEFINE_MUTEX(streams_lock);
 
-/* A task that is ending has let go of its program, but still bears its name. */
+/* A process is known by its program or by its name, which it keeps while it exits. */
 static bool current_task_runs(const char *name)
 {
     struct file *program = current->mm ? rcu_dereference(current->mm->exe_file) : NULL;
 
-    if (program)
-        return !strcmp(name, program->f_path.dentry->d_name.name);
-    return !strncmp(name, current->group_leader->comm, TASK_COMM_LEN - 1);
+    return (program && !strcmp(name, program->f_path.dentry->d_name.name)) ||
+           !strncmp(name, current->group_leader->comm, TASK_COMM_LEN - 1);
 }
 
 static const struct compiled_stream *stream_of_current_task(void)
