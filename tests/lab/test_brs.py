@@ -5,6 +5,8 @@ import pytest
 
 RECORD = "perf record --no-bpf-event -B -N"
 BRS = "-b -e cpu/branch-brs/ -c 100003"
+# Without kernel samples perf does not read kallsyms, which takes seconds here.
+USER_BRS = BRS.replace("brs/", "brs/u")
 USER, KERNEL, HV, ANY, ANY_CALL = (1 << bit for bit in range(5))
 NO_FLAGS, NO_CYCLES, TYPE_SAVE, HW_INDEX, PRIV_SAVE = (1 << bit for bit in range(14, 19))
 VALID = f"type=4 config=0xc4 period=100003 branches={ANY}"
@@ -114,7 +116,7 @@ def test_perf_is_refused_branches_on_cycles(guest):
 def test_whole_stacks_resume_after_throttling(guest, perf):
     with guest.sysctl("kernel.perf_cpu_time_max_percent", 25), \
             guest.sysctl("kernel.perf_event_max_sample_rate", 250):
-        stacks = stacks_in(record(guest, perf, f"{BRS} spin 300", "-F", "brstacksym"))
+        stacks = stacks_in(record(guest, perf, f"{USER_BRS} spin 300", "-F", "brstacksym"))
     dump = perf("report", "-D", "-i", "perf.data").stdout
     kinds = " ".join(re.findall(r"PERF_RECORD_(THROTTLE|UNTHROTTLE|SAMPLE)", dump))
     assert kinds.count("UNTHROTTLE THROTTLE SAMPLE") > 5
@@ -125,7 +127,7 @@ def test_tasks_on_one_cpu_keep_their_own_branches(guest, perf, compile_program, 
     other = tmp_path / "other"
     other.write_bytes(compile_program("lab/programs/spin.c", "-no-pie").read_bytes())
     guest.feed("branch main+8 main\n", other)
-    text = record(guest, perf, f"-a {BRS} taskset 1 sh -c 'spin 200 & other 200; wait'",
+    text = record(guest, perf, f"-a {USER_BRS} taskset 1 sh -c 'spin 200 & other 200; wait'",
                   "-F", "comm,brstacksym")
     seen = {"spin": set(), "other": set()}
     for line, stack in zip(text.splitlines(), stacks_in(text)):
@@ -141,7 +143,7 @@ def test_a_user_filter_drops_the_kernels_branches(guest, perf, compile_program, 
                "branch 0xffffffff81000004 first+8\n"
                "branch first+12 first\n", caller)
     for level, depth in ("u", 4), ("k", 8), ("u,k", 16):
-        text = record(guest, perf, f"-j any,{level} -e cpu/branch-brs/ -c 100003 caller 30",
+        text = record(guest, perf, f"-j any,{level} -e cpu/branch-brs/u -c 100003 caller 30",
                       "-F", "brstack")
         assert {len(stack) for stack in stacks_in(text)} == {depth}
 
