@@ -1,6 +1,7 @@
 #include "doctor/doctor.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "doctor_verify.h"
 #include "support/command.h"
 #include "support/terminal.h"
 
@@ -12,11 +13,16 @@ enum {
 };
 
 struct settings {
-    bool json;
+    bool json, verify;
+    const char *folder;
 };
 
 static const struct option_spec option_table[] = {
     OPTION('j', "json", NULL, set_true, struct settings, json, "one JSON object"),
+    OPTION(0, "verify", NULL, set_true, struct settings, verify,
+           "run known workloads, and compare the readings with them"),
+    OPTION('o', "output", "DIR", set_text, struct settings, folder,
+           "where --verify saves them (default: pmuscope-verify)"),
     {0},
 };
 
@@ -25,7 +31,7 @@ static json_t *json_unless_empty(const char *text)
     return text && *text ? json_text(text) : NULL;
 }
 
-static struct pmuscope_error *print_json(const struct diagnosis *diagnosis)
+static struct pmuscope_error *make_json(const struct diagnosis *diagnosis, json_t **object)
 {
     AUTO_JSON json_t *checks = json_object();
     for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++) {
@@ -36,12 +42,12 @@ static struct pmuscope_error *print_json(const struct diagnosis *diagnosis)
                                json_unless_empty(finding->detail), "remedy",
                                json_unless_empty(finding->remedy))));
     }
-    AUTO_JSON json_t *object =
+    *object =
         json_pack("{s:o, s:o, s:b, s:o*, s:b, s:O}", "processor", json_text(diagnosis->processor),
                   "kernel", json_text(diagnosis->kernel), "virtual", diagnosis->is_virtual,
                   "hypervisor", json_unless_empty(diagnosis->hypervisor), "container",
                   diagnosis->is_in_container, "checks", checks);
-    return json_write_line(stdout, object);
+    return *object ? NULL : error_no_memory();
 }
 
 /* Writes "LABEL: TEXT" from the text column on, breaking lines at spaces. */
@@ -92,12 +98,24 @@ static struct pmuscope_error *print_text(const struct diagnosis *diagnosis)
     return NULL;
 }
 
+static struct pmuscope_error *check_settings(void *context, const struct invocation *invocation)
+{
+    const struct settings *settings = context;
+    return settings->folder && !settings->verify ? error_new(EINVAL, "-o goes with --verify")
+                                                 : NULL;
+}
+
 static struct pmuscope_error *run_doctor(void *context, struct invocation *invocation)
 {
     const struct settings *settings = context;
     struct diagnosis diagnosis;
     TRY(doctor_examine(&diagnosis));
-    return settings->json ? print_json(&diagnosis) : print_text(&diagnosis);
+    AUTO_JSON json_t *object = NULL;
+    TRY(make_json(&diagnosis, &object));
+    if (settings->verify)
+        return doctor_run_verify(&diagnosis, object, settings->folder ?: "pmuscope-verify",
+                                 settings->json, invocation->notes);
+    return settings->json ? json_write_line(stdout, object) : print_text(&diagnosis);
 }
 
 static const struct command command = {
@@ -105,10 +123,12 @@ static const struct command command = {
     .group = COMMANDS_MACHINE,
     .summary = "tell what can be measured here, why not the rest, and the remedy",
     .examples = "pmuscope doctor          # as the user who will measure\n"
-                "pmuscope doctor --json   # for a script or a bug report\n",
+                "pmuscope doctor --json   # for a script or a bug report\n"
+                "pmuscope doctor --verify # check BRS, LBR, IBS, the clock and the GPU\n",
     .options = option_table,
     .defaults = &(struct settings){0},
     .settings_size = sizeof(struct settings),
+    .check = check_settings,
     .run = run_doctor,
 };
 REGISTER_COMMAND(command);

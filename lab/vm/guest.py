@@ -1,4 +1,5 @@
 """A running guest: put programs in, run scripts, take files out."""
+import functools
 import os
 import platform
 import re
@@ -42,6 +43,8 @@ class Guest:
             self.put(build.arm64_pmuscope())
         elif with_pmuscope and (ROOT / "build/pmuscope").exists():
             self.put(ROOT / "build/pmuscope")
+            if self.machine.has_module:
+                self.feed_known_workloads(ROOT / "build/pmuscope")
 
     def close(self) -> None:
         self.emulator.close()
@@ -106,14 +109,19 @@ class Guest:
         return int(found.split()[0], 16) if found else None
 
     def feed(self, text: str, origin: str, candidates: Sequence[Path]) -> None:
-        known: dict[str, int | None] = {}
-
-        def kernel_symbol(name: str) -> int | None:
-            if name not in known:
-                known[name] = self.kernel_symbol(name)
-            return known[name]
-
+        kernel_symbol = functools.cache(self.kernel_symbol)
         real = [path.resolve() for path in candidates]
         for name, compiled in stream.compile_stream(text, origin, real, kernel_symbol).items():
-            self.write(f"/var/lab/streams/{name}", compiled)
-            self.write("/sys/kernel/debug/pmuscope_lab/stream", compiled)
+            self.install_stream(name, compiled)
+
+    def feed_known_workloads(self, pmuscope: Path) -> None:
+        """Describes the processes of `pmuscope doctor --verify`, each under its own name."""
+        for path in ROOT.glob("lab/vm/streams/*.txt"):
+            streams = stream.compile_stream(path.read_text(), str(path), [pmuscope],
+                                            self.kernel_symbol)
+            self.install_stream(path.stem, streams[pmuscope.name])
+
+    def install_stream(self, name: str, lines: list[bytes]) -> None:
+        packed = stream.HEADER.pack(os.fsencode(name), len(lines)) + b"".join(lines)
+        self.write(f"/var/lab/streams/{name}", packed)
+        self.write("/sys/kernel/debug/pmuscope_lab/stream", packed)

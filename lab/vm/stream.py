@@ -1,5 +1,4 @@
 """Compiles the text of a stream (docs/lab.md) into the structs of lab/module/feed.c."""
-import os
 import re
 import struct
 from collections.abc import Callable, Sequence
@@ -132,8 +131,8 @@ class Compiler:
 
 
 def compile_stream(text: str, origin: str, candidates: Sequence[Path],
-                   kernel_symbol: KernelSymbols) -> dict[str, bytes]:
-    """One compiled stream for each program that the text speaks of."""
+                   kernel_symbol: KernelSymbols) -> dict[str, list[bytes]]:
+    """The packed lines of each program that the text speaks of."""
     compiler = Compiler(candidates, kernel_symbol)
     for line_number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
         if words := line.partition("#")[0].split():
@@ -143,5 +142,4 @@ def compile_stream(text: str, origin: str, candidates: Sequence[Path],
                 raise LabError(f"{origin}:{line_number}: {error}") from None
     if not compiler.lines:
         raise LabError(f"{origin} holds no events")
-    return {name: HEADER.pack(os.fsencode(name), len(lines)) + b"".join(lines)
-            for name, lines in compiler.lines.items()}
+    return compiler.lines

@@ -68,7 +68,7 @@ def test_a_stream_may_be_saved_in_any_style(spin):
     clean = compiled(2 * "load first+16 table source=dram locked\n", spin)
     assert compiled("\ufeff# a comment\r\n\r\n\tLOAD  first+0X10 table Source=DRAM Locked repeat=2",
                     spin) == clean
-    assert len(clean["spin"]) == stream.HEADER.size + 2 * stream.LINE.size
+    assert len(clean["spin"]) == 2
 
 
 @pytest.mark.unsanitized
