@@ -44,8 +44,9 @@ def test_corpus_entries_equal_perfs(pmuscope, perf, row):
 
     report = pmuscope.json("branches", "-i", path, "--limit", "0")
     dropped = report["dropped"]
+    assert report["branch_entries"] == int(row["branch_entries"])
     assert sum(edge["count"] for edge in report["edges"]) + dropped["wrong_path"] + \
-        dropped["empty"] + dropped["doubled"] == report["branch_entries"] == int(row["branch_entries"])
+        dropped["empty"] + dropped["doubled"] == report["branch_entries"]
     assert all(site["taken"] <= site["reached"] for site in report["conditional"])
 
     theirs = perf("script", "-f", "-i", path, "-F", "brstack", status=None)

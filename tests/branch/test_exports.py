@@ -1,4 +1,4 @@
-"""`export --format bolt` and `autofdo`, against what BOLT and llvm-profgen make of the same file."""
+"""`export --format bolt` and `autofdo`, on made-up stacks."""
 import pathlib
 import shutil
 

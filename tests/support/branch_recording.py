@@ -18,7 +18,7 @@ TEN_ROUNDS = 9 * COMMON_ROUND + RARE_ROUND
 
 
 def symbol_addresses(program):
-    rows = (line.split() for line in product.run("nm", "--defined-only", program).stdout.splitlines())
+    rows = map(str.split, product.run("nm", "--defined-only", program).stdout.splitlines())
     return {name: int(address, 16) for address, _, name in rows}
 
 
@@ -46,8 +46,8 @@ def write_recording(program, stacks, event=CYCLES, branch_filter=ANY, bias=0, pa
     symbols = symbol_addresses(program)
 
     def pack(source, target, flags=0):
-        source, target = (bias + symbols[end] if end in symbols else end for end in (source, target))
-        return struct.pack("<QQQ", source, target, flags)
+        ends = (bias + symbols[end] if end in symbols else end for end in (source, target))
+        return struct.pack("<QQQ", *ends, flags)
 
     data = code_mapping(program, bias)
     for stack in stacks:
