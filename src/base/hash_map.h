@@ -46,6 +46,12 @@ static inline struct hash_entry *hash_map_probe(const struct hash_map *map, uint
     return &map->slots[at];
 }
 
+static inline void hash_map_prefetch(const struct hash_map *map, uint64_t key)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[hash_u64(key) & (map->capacity - 1)]);
+}
+
 /* The key's entry, or NULL. An entry is valid until the next hash_map_put. */
 static inline struct hash_entry *hash_map_find(const struct hash_map *map, uint64_t key)
 {

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "profile/location_map.h"
 
 enum {
     LOCATIONS_PER_JOB = 512
@@ -13,8 +14,11 @@ enum {
 struct lookup {
     const struct symbol *symbol;
     uint64_t address; /* that stands for a function without a symbol */
-    const struct source_frame *sources;
-    size_t source_count;
+};
+
+struct source_lookup {
+    const struct source_frame *frames;
+    size_t count;
 };
 
 struct job {
@@ -25,9 +29,9 @@ struct job {
 struct lookups {
     const struct analysis *analysis;
     const struct code_location *locations;
-    struct naming naming;
     VECTOR(struct lookup) results;
-    VECTOR(uint32_t) order; /* the locations, binary by binary */
+    VECTOR(struct source_lookup) sources; /* empty unless lines or inlined calls are wanted */
+    VECTOR(uint32_t) order;               /* the locations, binary by binary */
     VECTOR(struct job) jobs;
 };
 
@@ -38,6 +42,7 @@ static void lookups_free(struct lookups *lookups)
     VECTOR_FREE(&lookups->jobs);
     VECTOR_FREE(&lookups->order);
     VECTOR_FREE(&lookups->results);
+    VECTOR_FREE(&lookups->sources);
 }
 
 const char *file_short_name(const struct binary *binary)
@@ -52,14 +57,22 @@ const char *function_name(const struct function *function)
 
 int function_compare(const struct function *a, const struct function *b)
 {
-    int order = strcmp(a->symbol ? symbol_linkage_name(a->symbol) : a->label,
-                       b->symbol ? symbol_linkage_name(b->symbol) : b->label);
-    return order ? order : strcmp(a->file_name, b->file_name);
+    if (a->file_name != b->file_name)
+        return strcmp(a->file_name, b->file_name);
+    if (!a->symbol != !b->symbol || a->inlined != b->inlined)
+        return COMPARE(2 * !a->symbol + a->inlined, 2 * !b->symbol + b->inlined);
+    if (!a->symbol)
+        return strcmp(a->label, b->label);
+    if (!a->inlined && a->symbol->start != b->symbol->start)
+        return COMPARE(a->symbol->start, b->symbol->start);
+    return strcmp(symbol_linkage_name(a->symbol), symbol_linkage_name(b->symbol));
 }
 
-static struct pmuscope_error *look_up(const struct lookups *lookups, struct code_location location,
-                                      struct arena *arena, struct lookup *result)
+static struct pmuscope_error *look_up(const struct lookups *lookups, size_t index,
+                                      struct arena *arena)
 {
+    struct code_location location = lookups->locations[index];
+    struct lookup *result = &lookups->results.items[index];
     struct binary *binary = location.binary;
     result->address = location.offset;
     if (!binary)
@@ -70,13 +83,12 @@ static struct pmuscope_error *look_up(const struct lookups *lookups, struct code
     if (!result->symbol && !binary_is_in_kernel(binary) &&
         !(tables && unwind_function_start(tables, binary, location.offset, &result->address)))
         binary_link_address(binary, location.offset, &result->address);
-    if (!lookups->naming.lines && !lookups->naming.inlines)
+    if (!lookups->sources.count)
         return NULL;
-    struct source_frame sources[SOURCE_FRAMES_MAX];
-    result->source_count =
-        binary_source_frames(binary, location.offset, sources, COUNT_OF(sources));
-    TRY_ALLOC(result->sources =
-                  arena_copy(arena, sources, result->source_count * sizeof(*sources)));
+    struct source_lookup *sources = &lookups->sources.items[index];
+    struct source_frame frames[SOURCE_FRAMES_MAX];
+    sources->count = binary_source_frames(binary, location.offset, frames, COUNT_OF(frames));
+    TRY_ALLOC(sources->frames = arena_copy(arena, frames, sources->count * sizeof(*frames)));
     return NULL;
 }
 
@@ -84,17 +96,39 @@ static struct pmuscope_error *run_job(void *context, size_t index)
 {
     struct lookups *lookups = context;
     struct job *job = &lookups->jobs.items[index];
-    for (size_t i = job->start; i < job->end; i++) {
-        uint32_t location = lookups->order.items[i];
-        TRY(look_up(lookups, lookups->locations[location], &job->arena,
-                    &lookups->results.items[location]));
-    }
+    for (size_t i = job->start; i < job->end; i++)
+        TRY(look_up(lookups, lookups->order.items[i], &job->arena));
     return NULL;
 }
 
-static size_t binary_slot(struct code_location location)
+/* Roughly is enough for neighbouring lookups to find the symbol table in the cache. */
+static struct pmuscope_error *sort_roughly(const struct code_location *locations, uint32_t *order,
+                                           size_t count)
 {
-    return location.binary ? (size_t)binary_index(location.binary) + 1 : 0;
+    enum {
+        BUCKETS = 1024
+    };
+    if (count < BUCKETS)
+        return NULL;
+    AUTO_FREE uint32_t *unsorted = calloc(count, sizeof(*order));
+    TRY_ALLOC(unsorted);
+    memcpy(unsorted, order, count * sizeof(*order));
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        lowest = MIN(lowest, locations[order[i]].offset);
+        highest = MAX(highest, locations[order[i]].offset);
+    }
+    unsigned shift = 0;
+    while ((highest - lowest) >> shift >= BUCKETS)
+        shift++;
+    size_t starts[BUCKETS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        starts[((locations[order[i]].offset - lowest) >> shift) + 1]++;
+    for (size_t i = 1; i < BUCKETS; i++)
+        starts[i] += starts[i - 1];
+    for (size_t i = 0; i < count; i++)
+        order[starts[(locations[unsorted[i]].offset - lowest) >> shift]++] = unsorted[i];
+    return NULL;
 }
 
 /* A binary's first lookup loads it and makes the others wait, so all first jobs go before the rest.
@@ -105,11 +139,14 @@ static struct pmuscope_error *plan_jobs(struct lookups *lookups, size_t count)
     TRY(VECTOR_RESIZE(&ends, binaries_count(lookups->analysis->binaries) + 2));
     TRY(VECTOR_RESIZE(&lookups->order, count));
     for (size_t i = 0; i < count; i++)
-        ends.items[binary_slot(lookups->locations[i]) + 1]++;
+        ends.items[location_slot(lookups->locations[i]) + 1]++;
     for (size_t slot = 1; slot < ends.count; slot++)
         ends.items[slot] += ends.items[slot - 1];
     for (uint32_t i = 0; i < count; i++)
-        lookups->order.items[ends.items[binary_slot(lookups->locations[i])]++] = i;
+        lookups->order.items[ends.items[location_slot(lookups->locations[i])]++] = i;
+    for (size_t slot = 0, start = 0; slot < ends.count - 1 && count; start = ends.items[slot++])
+        TRY(sort_roughly(lookups->locations, lookups->order.items + start,
+                         ends.items[slot] - start));
     for (int pass = 0; pass < 2; pass++) {
         for (size_t slot = 0, start = 0; slot < ends.count; start = ends.items[slot++]) {
             size_t end = pass ? ends.items[slot] : MIN(start + 1, ends.items[slot]);
@@ -183,19 +220,23 @@ static struct pmuscope_error *add_frame(struct names *names, const struct functi
     return VECTOR_PUSH(&names->frames, frame);
 }
 
-static struct pmuscope_error *add_location(struct names *names, struct binary *binary,
-                                           const struct lookup *lookup, bool inlines)
+static struct pmuscope_error *add_location(struct names *names, const struct lookups *lookups,
+                                           size_t index, bool inlines)
 {
+    struct binary *binary = lookups->locations[index].binary;
+    const struct lookup *lookup = &lookups->results.items[index];
+    struct source_lookup sources =
+        lookups->sources.count ? lookups->sources.items[index] : (struct source_lookup){0};
+    size_t count = sources.count;
     const struct function *function;
-    size_t count = lookup->source_count;
     if (lookup->symbol)
         TRY(function_of_symbol(names, binary, lookup->symbol, &function));
     else
         TRY(function_without_entry(names, (struct function){.binary = binary}, lookup->address,
                                    &function));
-    TRY(add_frame(names, function, count ? &lookup->sources[inlines ? count - 1 : 0] : NULL));
+    TRY(add_frame(names, function, count ? &sources.frames[inlines ? count - 1 : 0] : NULL));
     for (size_t i = count; inlines && i-- > 1;) {
-        const struct source_frame *source = &lookup->sources[i - 1];
+        const struct source_frame *source = &sources.frames[i - 1];
         if (!source->function)
             continue;
         struct function inlined = {.binary = binary, .symbol = source->function, .inlined = true};
@@ -218,17 +259,16 @@ struct pmuscope_error *names_build(struct names *names, const struct analysis *a
                                    struct naming naming)
 {
     CLEANUP(lookups_free)
-    struct lookups lookups = {.analysis = analysis, .locations = locations, .naming = naming};
+    struct lookups lookups = {.analysis = analysis, .locations = locations};
     TRY(VECTOR_RESIZE(&lookups.results, count));
+    TRY(VECTOR_RESIZE(&lookups.sources, naming.lines || naming.inlines ? count : 0));
     TRY(plan_jobs(&lookups, count));
     TRY(parallel_for(lookups.jobs.count, run_job, &lookups));
     TRY(VECTOR_RESIZE(&names->first, count + 1));
     TRY(VECTOR_RESERVE(&names->frames, count));
     for (size_t i = 0; i < count; i++) {
-        TRY(i == 0 && naming.first_is_cut
-                ? add_cut(names)
-                : add_location(names, locations[i].binary, &lookups.results.items[i],
-                               naming.inlines));
+        TRY(i == 0 && naming.first_is_cut ? add_cut(names)
+                                          : add_location(names, &lookups, i, naming.inlines));
         names->first.items[i + 1] = (uint32_t)names->frames.count;
     }
     return NULL;

@@ -52,7 +52,7 @@ static inline const struct named_frame *names_innermost(const struct names *name
 }
 
 const char *function_name(const struct function *function);
-/* For breaking ties cheaply: it demangles nothing. */
+/* For breaking ties cheaply: by file and address, so that few names are read. */
 int function_compare(const struct function *a, const struct function *b);
 
 const char *file_short_name(const struct binary *binary);

@@ -1,6 +1,8 @@
 /* Samples summed by stack of (binary, offset), before anything is named. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/intern.h"
 #include "profile/location_map.h"
 #include "profile/stack_set.h"
@@ -28,6 +30,7 @@ struct profile {
     struct intern_table contexts;
     struct stack_set stacks;
     uint64_t cut_samples;
+    pthread_mutex_t lock; /* while collectors add to it */
 };
 
 struct profile_options {
@@ -50,15 +53,5 @@ static inline const struct sample_context *profile_context(const struct profile 
     return intern_value(&profile->contexts, id);
 }
 
-/* For other walks that sum stacks too: one collector in each of their workers. */
-struct profile_collector;
-
-MUST_CHECK struct pmuscope_error *profile_collector_create(const struct analysis *analysis,
-                                                           const struct profile_options *options,
-                                                           struct profile_collector **collector);
-void profile_collector_destroy(struct profile_collector *collector);
-MUST_CHECK struct pmuscope_error *profile_collect(struct profile_collector *collector,
-                                                  const struct walked_sample *walked);
-/* Empties the collector into the profile. */
-MUST_CHECK struct pmuscope_error *profile_absorb(struct profile *profile,
-                                                 struct profile_collector *collector);
+/* Call it when the last collector has been flushed. */
+void profile_finish(struct profile *profile, struct notes *notes);

@@ -1,14 +1,36 @@
 #include "profile/stack_set.h"
 
-struct pmuscope_error *call_tree_add(struct call_tree *tree, struct hash_entry *entry)
+static struct pmuscope_error *add_node(struct call_tree *tree, uint32_t parent, uint32_t item,
+                                       uint32_t *node)
 {
     if (!tree->nodes.count)
-        TRY(VECTOR_RESIZE(&tree->nodes, 1));
+        TRY(VECTOR_RESIZE(&tree->nodes, ROOT_NODE + 1));
     if (tree->nodes.count == UINT32_MAX)
         return error_new(E2BIG, "more than 2^32 distinct stacks");
-    entry->number = tree->nodes.count;
-    return VECTOR_PUSH(&tree->nodes,
-                       (struct stack_node){(uint32_t)(entry->key >> 32), (uint32_t)entry->key});
+    TRY(VECTOR_PUSH(&tree->nodes, (struct stack_node){parent, item}));
+    *node = (uint32_t)tree->nodes.count - 1;
+    return NULL;
+}
+
+struct pmuscope_error *call_tree_descend(struct call_tree *tree, uint32_t *node, uint32_t item)
+{
+    if (*node == ROOT_NODE) {
+        if (item >= tree->root_child_by_item.count)
+            TRY(VECTOR_RESIZE(&tree->root_child_by_item, (size_t)item + 1));
+        uint32_t *child = &tree->root_child_by_item.items[item];
+        if (!*child)
+            TRY(add_node(tree, ROOT_NODE, item, child));
+        *node = *child;
+        return NULL;
+    }
+    struct hash_entry *child;
+    TRY_ALLOC(child = hash_map_put(&tree->child_by_parent_and_item, hash_key_of_pair(*node, item)));
+    if (UNLIKELY(!child->number)) {
+        TRY(add_node(tree, *node, item, node));
+        child->number = *node;
+    }
+    *node = (uint32_t)child->number;
+    return NULL;
 }
 
 struct pmuscope_error *call_tree_path(const struct call_tree *tree, uint32_t node,
@@ -27,20 +49,28 @@ struct pmuscope_error *call_tree_path(const struct call_tree *tree, uint32_t nod
 void call_tree_free(struct call_tree *tree)
 {
     VECTOR_FREE(&tree->nodes);
+    VECTOR_FREE(&tree->root_child_by_item);
     hash_map_free(&tree->child_by_parent_and_item);
 }
 
 struct pmuscope_error *stack_set_add(struct stack_set *set, uint32_t context, uint32_t node,
                                      struct weight weight)
 {
-    struct hash_entry *entry;
-    TRY_ALLOC(entry =
-                  hash_map_put(&set->entry_by_context_and_node, hash_key_of_pair(context, node)));
-    if (!entry->number) {
-        TRY(VECTOR_PUSH(&set->entries, (struct stack_entry){.context = context, .node = node}));
-        entry->number = set->entries.count;
+    if (node >= set->first_entry_by_node.count)
+        TRY(VECTOR_RESIZE(&set->first_entry_by_node, (size_t)node + 1));
+    uint32_t *first = &set->first_entry_by_node.items[node];
+    size_t number = *first, new_number = set->entries.count + 1;
+    if (!number) {
+        number = *first = (uint32_t)new_number;
+    } else if (set->entries.items[number - 1].context != context) {
+        struct hash_entry *other;
+        TRY_ALLOC(
+            other = hash_map_put(&set->entry_by_context_and_node, hash_key_of_pair(context, node)));
+        number = other->number = other->number ? other->number : new_number;
     }
-    weight_add(&set->entries.items[entry->number - 1].weight, weight);
+    if (number == new_number)
+        return VECTOR_PUSH(&set->entries, (struct stack_entry){context, node, weight});
+    weight_add(&set->entries.items[number - 1].weight, weight);
     return NULL;
 }
 
@@ -66,13 +96,15 @@ struct pmuscope_error *stack_set_merge(struct stack_set *into, const struct stac
 
 void stack_set_seal(struct stack_set *set)
 {
+    VECTOR_FREE(&set->tree.root_child_by_item);
     hash_map_free(&set->tree.child_by_parent_and_item);
+    VECTOR_FREE(&set->first_entry_by_node);
     hash_map_free(&set->entry_by_context_and_node);
 }
 
 void stack_set_free(struct stack_set *set)
 {
+    stack_set_seal(set);
     call_tree_free(&set->tree);
     VECTOR_FREE(&set->entries);
-    hash_map_free(&set->entry_by_context_and_node);
 }

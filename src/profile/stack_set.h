@@ -14,25 +14,16 @@ struct stack_node {
     uint32_t parent, item;
 };
 
-/* A parent's number is lower than its children's. */
+/* A parent's number is lower than its children's. Items are numbered densely. */
 struct call_tree {
     VECTOR(struct stack_node) nodes;
+    VECTOR(uint32_t) root_child_by_item; /* a flat profile has no other nodes */
     struct hash_map child_by_parent_and_item;
 };
 
-MUST_CHECK struct pmuscope_error *call_tree_add(struct call_tree *tree, struct hash_entry *entry);
-
 /* Moves *node to its child for the item, which is added if it is new. */
-MUST_CHECK static inline struct pmuscope_error *call_tree_descend(struct call_tree *tree,
-                                                                  uint32_t *node, uint32_t item)
-{
-    struct hash_entry *entry;
-    TRY_ALLOC(entry = hash_map_put(&tree->child_by_parent_and_item, hash_key_of_pair(*node, item)));
-    if (UNLIKELY(!entry->number))
-        TRY(call_tree_add(tree, entry));
-    *node = (uint32_t)entry->number;
-    return NULL;
-}
+MUST_CHECK struct pmuscope_error *call_tree_descend(struct call_tree *tree, uint32_t *node,
+                                                    uint32_t item);
 
 struct item_path {
     uint32_t *items;
@@ -53,6 +44,8 @@ struct stack_entry {
 struct stack_set {
     struct call_tree tree;
     VECTOR(struct stack_entry) entries;
+    /* Entry numbers plus 1. Most stacks occur in one context, and need no hashing. */
+    VECTOR(uint32_t) first_entry_by_node;
     struct hash_map entry_by_context_and_node;
 };
 
