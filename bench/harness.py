@@ -1,4 +1,5 @@
 """Measuring commands and printing figures beside their targets."""
+import math
 import os
 import pathlib
 import shutil
@@ -58,9 +59,11 @@ class Bench:
 
     def measure_once(self, command: Command, limit: float = 600) -> Cost:
         """The cost of one run, its output discarded. It is stopped after `limit` seconds."""
-        with tempfile.TemporaryFile() as errors:
+        # A child inherits our peak memory across exec, so a small program measures it.
+        with tempfile.TemporaryFile() as errors, tempfile.NamedTemporaryFile("r") as peak:
             start = time.perf_counter()
-            child = subprocess.Popen(command, cwd=self.folder, env=self.environment,
+            child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak.name, *command],
+                                     cwd=self.folder, env=self.environment,
                                      stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                                      stderr=errors, start_new_session=True)
             timer = threading.Timer(limit, os.killpg, (child.pid, signal.SIGKILL))
@@ -69,10 +72,12 @@ class Bench:
             wall = time.perf_counter() - start
             timer.cancel()
             child.returncode = os.waitstatus_to_exitcode(status)
-            if child.returncode != 0 and wall < limit:
+            if wall >= limit:
+                return Cost(wall, math.nan, math.nan, timed_out=True)
+            if child.returncode != 0:
                 errors.seek(0)
                 raise SystemExit(f"{' '.join(map(str, command))} failed:\n{errors.read().decode()}")
-        return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, wall >= limit)
+            return Cost(wall, usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024)
 
     def measure(self, *commands: Command, runs: int | None = None) -> list[Cost]:
         """Each command's median cost. They take turns, so that noise meets them alike."""
