@@ -8,15 +8,10 @@
 #include "gpu/screen.h"
 #include "gpu/text.h"
 #include "support/command.h"
-#include "support/terminal.h"
 
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (86400 * NS_PER_SECOND)
 #define FIRST_SCREEN_NS (250 * NS_PER_MS)
-
-enum {
-    PLAIN_COLUMNS = 80
-};
 
 struct settings {
     struct gpu_monitor_options monitor;
@@ -116,14 +111,9 @@ static struct pmuscope_error *wait_until(struct watch *watch, uint64_t due_ns)
 
 static void print_text(const struct watch *watch)
 {
-    const struct palette *palette = terminal_palette(stdout);
-    struct terminal_size size;
-    struct gpu_text_layout layout = {.columns = terminal_size(stdout, &size) ? size.columns
-                                                                             : PLAIN_COLUMNS,
-                                     .live = true,
-                                     .with_sources = watch->settings->with_sources,
-                                     .heading_start = palette->bold,
-                                     .heading_end = palette->reset};
+    struct gpu_text_layout layout = gpu_plain_layout(stdout);
+    layout.live = true;
+    layout.with_sources = watch->settings->with_sources;
     printf("After %.3f s\n", (double)watch->reading.elapsed_ns / (double)NS_PER_SECOND);
     gpu_write_text(stdout, &watch->reading, &layout);
     putchar('\n');

@@ -4,8 +4,10 @@
 #include <wchar.h>
 
 #include "base/text.h"
+#include "support/terminal.h"
 
 enum {
+    PLAIN_COLUMNS = 80,
     GT_NAME_WIDTH = 4,
     PID_WIDTH = 7,
     COMMAND_WIDTH = 15,
@@ -261,6 +263,16 @@ static void write_sources(FILE *out, const struct gpu_device_reading *device,
         }
         fputs(listed ? "\n" : "", out);
     }
+}
+
+struct gpu_text_layout gpu_plain_layout(FILE *out)
+{
+    const struct palette *palette = terminal_palette(out);
+    struct terminal_size size;
+    return (struct gpu_text_layout){.columns =
+                                        terminal_size(out, &size) ? size.columns : PLAIN_COLUMNS,
+                                    .heading_start = palette->bold,
+                                    .heading_end = palette->reset};
 }
 
 void gpu_write_text(FILE *out, const struct gpu_reading *reading,

@@ -14,6 +14,9 @@ struct gpu_text_layout {
     bool unicode;
 };
 
+/* For a stream without curses: as wide as its terminal, if it is one, and with no plots. */
+struct gpu_text_layout gpu_plain_layout(FILE *out);
+
 void gpu_write_text(FILE *out, const struct gpu_reading *reading,
                     const struct gpu_text_layout *layout);
 
