@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from support import product
 from support.gpu_tree import Tree, i915_gt, write_files, xe_client, xe_gt
+from support.promtool import check_metrics
 
 ONCE = ["-I", "20", "-n", "1"]
 MOST_REFRESHES = 1500
@@ -230,5 +230,4 @@ def test_prometheus(pmuscope, tree, card, tmp_path):
 
 
 def test_promtool_accepts_the_page(pmuscope, tree, card, tmp_path):
-    product.run(product.need_program("promtool"), "check", "metrics",
-                input=save_prometheus(pmuscope, tree, tmp_path))
+    check_metrics(save_prometheus(pmuscope, tree, tmp_path))
