@@ -199,7 +199,8 @@ def test_stock_perf_prints_the_frequency_each_second(gpu):
 def test_without_guc_power_control_the_gt_events_are_hidden(gpu):
     gpu.use(gpu="xe", gpu_power_control=0, gpu_total_vfs=2)
     assert set(gpu.folder(f"{PMUS}/{XE}/events")) == {"engine-active-ticks", "engine-total-ticks"}
-    assert gpu.steps(*(f"open a {xe(event)}" for event in (C6, ACTUAL, REQUESTED))) == ["ENOENT"] * 3
+    answers = gpu.steps(*(f"open a {xe(event)}" for event in (C6, ACTUAL, REQUESTED)))
+    assert answers == ["ENOENT"] * 3
 
 
 def test_functions_up_to_the_total_open_and_read_zero(gpu):
