@@ -1,8 +1,10 @@
 #include "record/choose.h"
 
+#include "pmu/refusal.h"
 #include "record/branches.h"
 #include "record/delivery.h"
 #include "record/memory.h"
+#include "record/software.h"
 
 static struct pmuscope_error *open_default_event(struct record_setup *setup)
 {
@@ -15,7 +17,10 @@ static struct pmuscope_error *open_default_event(struct record_setup *setup)
 
     CLEANUP(record_plan_free) struct record_plan timer = record_plan_begin(setup);
     TRY(event_list_parse(&timer.events, "cpu-clock"));
-    TRY(record_plan_open(setup, &timer));
+    struct pmuscope_error *error = record_plan_open(setup, &timer);
+    if (error && perf_events_are_forbidden())
+        return record_open_software_stacks(setup, error);
+    TRY(error);
     notes_add(setup->notes, "sampling cpu-clock, since %s",
               delivery == DOES_NOT_OPEN ? "this machine offers no cycle counter"
                                         : "the cycle counter here opens but gives no samples");
