@@ -1,0 +1,31 @@
+/*
+ * Markers put a program's own phases on the time line of `pmuscope record`.
+ *
+ *     pmuscope_mark_begin("parse");
+ *     parse(request);
+ *     pmuscope_mark_end();
+ *
+ * They need no set-up and cannot fail. Only a thread's first marker makes system calls, and any but
+ * that one may be in a signal handler. A name is copied, up to its first 127 bytes.
+ */
+#ifndef PMUSCOPE_MARK_H
+#define PMUSCOPE_MARK_H
+
+#include <pmuscope/api.h>
+
+PMUSCOPE_BEGIN_DECLS
+
+/* Regions belong to a thread, and nest up to 64 deep. */
+PMUSCOPE_API void pmuscope_mark_begin(const char *name);
+
+/* Ends the calling thread's innermost region, if it has one. */
+PMUSCOPE_API void pmuscope_mark_end(void);
+
+PMUSCOPE_API void pmuscope_mark_instant(const char *name);
+
+/* A quantity at this moment, such as the length of a queue. */
+PMUSCOPE_API void pmuscope_mark_value(const char *name, double value);
+
+PMUSCOPE_END_DECLS
+
+#endif
