@@ -173,7 +173,8 @@ static struct pmuscope_error *run(void *argument, struct invocation *invocation)
     if (invocation->operands[0]) {
         struct workload_options command = {.argv = invocation->operands,
                                            .output_to_stderr =
-                                               text_equal(options->output.path, "-")};
+                                               text_equal(options->output.path, "-"),
+                                           .with_markers = !target_names_tasks(&options->target)};
         TRY(workload_create(&command, &workload));
     }
     AUTO_CLOSE int signal_fd = -1;

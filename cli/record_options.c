@@ -192,6 +192,8 @@ const struct option_spec record_option_table[] = {
                   "record physical addresses"),
     RECORD_OPTION('R', "raw-samples", NULL, add_raw_field, sample_fields, "record raw payloads"),
     RECORD_OPTION(0, "switch-events", NULL, set_true, switch_events, "record context switches"),
+    RECORD_OPTION(0, "gpu", NULL, set_true, gpu,
+                  "also store Intel GPUs' frequency, load and throttling"),
     RECORD_OPTION('k', "clockid", "CLOCK", set_clock, clock,
                   "stamp samples with monotonic, monotonic_raw, realtime,\nboottime or tai"),
     RECORD_OPTION('D', "delay", "MS", set_delay, delay_ns, "start sampling after this long"),

@@ -100,16 +100,19 @@ struct pmuscope_error *output_create(const struct record_setup *setup, struct ou
         return error_new(EINVAL, "%s needs a regular file to write to, which %s is not",
                          options->overwrite ? "--overwrite" : "--switch-output",
                          created->file.path);
-    if (options->overwrite) {
+    if (options->overwrite)
         output_file_close(&created->file);
-    } else {
-        TRY(start_writer(created));
-        /* A full disk should stop us before the workload runs. */
-        if (!created->file.is_pipe)
-            TRY(writer_commit(created->writer));
-    }
     *output = TAKE(created);
     return NULL;
+}
+
+struct pmuscope_error *output_begin(struct output *output)
+{
+    if (output->options->overwrite)
+        return NULL;
+    TRY(start_writer(output));
+    /* A full disk should stop us before the workload runs. */
+    return output->file.is_pipe ? NULL : writer_commit(output->writer);
 }
 
 void output_destroy(struct output *output)
@@ -208,7 +211,6 @@ static struct pmuscope_error *write_window(struct output *output)
     for (uint32_t i = 0; i < output->file_records.values.count; i++)
         TRY(write_record(output, intern_value(&output->file_records, i)));
     intern_table_free(&output->file_records);
-    output->file_records = (struct intern_table){0};
     for (size_t i = 0; i < WINDOW_PIECES; i++) {
         TRY(write_records(output, oldest_piece(output)));
         TRY(drop_oldest_piece(output));
@@ -250,8 +252,7 @@ struct pmuscope_error *output_switch(struct output *output)
     if (output->options->overwrite)
         return NULL;
     TRY(open_file(output));
-    TRY(start_writer(output));
-    TRY(writer_commit(output->writer));
+    TRY(output_begin(output));
     return output_publish(output);
 }
 

@@ -18,6 +18,9 @@ MUST_CHECK struct pmuscope_error *output_create(const struct record_setup *setup
 void output_destroy(struct output *output);
 DEFINE_CLEANUP(output)
 
+/* Writes the header, with the facts that the setup has by now. */
+MUST_CHECK struct pmuscope_error *output_begin(struct output *output);
+
 /* The recording has started, and may take an older one's place. */
 MUST_CHECK struct pmuscope_error *output_publish(struct output *output);
 

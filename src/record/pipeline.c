@@ -70,7 +70,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 struct pmuscope_error *pipeline_add_side_source(struct pipeline *pipeline,
                                                 struct side_source *source)
 {
-    struct pmuscope_error *error = source ? VECTOR_PUSH(&pipeline->side_sources, source) : NULL;
+    struct pmuscope_error *error = VECTOR_PUSH(&pipeline->side_sources, source);
     if (error)
         source->destroy(source);
     return error;
@@ -235,7 +235,10 @@ struct pmuscope_error *pipeline_process(struct pipeline *pipeline, const struct 
 {
     for (size_t i = 0; i < batch->order.count; i++)
         TRY(take_record(pipeline, record_batch_at(batch, i)));
-    struct extension_sink sink = {.context = pipeline->output, .write = store_extension};
+    struct extension_sink sink = {.context = pipeline->output,
+                                  .write = store_extension,
+                                  .write_record = store_record,
+                                  .samples_until = pipeline->latest_time};
     VECTOR_FOR_EACH(source, &pipeline->side_sources)
         TRY((*source)->poll(*source, &sink, is_last));
     TRY(store_pending(pipeline));

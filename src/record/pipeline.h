@@ -19,7 +19,7 @@ MUST_CHECK struct pmuscope_error *pipeline_create(const struct record_setup *set
 void pipeline_destroy(struct pipeline *pipeline);
 DEFINE_CLEANUP(pipeline)
 
-/* Takes the source, even if it fails. NULL adds nothing. */
+/* Takes the source, even if it fails. Sources are polled in the order of adding. */
 MUST_CHECK struct pmuscope_error *pipeline_add_side_source(struct pipeline *pipeline,
                                                            struct side_source *source);
 

@@ -46,7 +46,7 @@ struct record_setup {
     struct sample_clock *clock;
     struct notes *notes;
     struct notes *lasting_notes; /* also stored, for every reader of the recording to repeat */
-    struct byte_buffer facts;    /* EXTENSION_FACT records */
+    struct byte_buffer facts;    /* records that every file begins with */
 
     /* Set once a plan has opened. */
     struct record_plan plan;

@@ -5,6 +5,9 @@
 
 #include "base/now.h"
 #include "record/choose.h"
+#include "record/clock_source.h"
+#include "record/gpu.h"
+#include "record/marker_source.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 
@@ -55,6 +58,19 @@ static struct pmuscope_error *choose_events(struct recorder *recorder)
     return index_ids(recorder);
 }
 
+static struct pmuscope_error *add_side_sources(struct recorder *recorder)
+{
+    struct side_source *source;
+    TRY(clock_source_create(&recorder->setup, &source));
+    TRY(pipeline_add_side_source(recorder->pipeline, source));
+    TRY(marker_source_create(&recorder->setup, &source));
+    TRY(pipeline_add_side_source(recorder->pipeline, source));
+    if (!recorder->setup.options->gpu)
+        return NULL;
+    TRY(gpu_source_create(&recorder->setup, &source));
+    return pipeline_add_side_source(recorder->pipeline, source);
+}
+
 struct pmuscope_error *recorder_create(const struct record_options *options,
                                        struct workload *workload, struct notes *notes,
                                        struct recorder **recorder)
@@ -67,6 +83,8 @@ struct pmuscope_error *recorder_create(const struct record_options *options,
     TRY(record_queue_create(&created->layouts, &created->queue));
     TRY(output_create(&created->setup, &created->output));
     TRY(pipeline_create(&created->setup, &created->layouts, created->output, &created->pipeline));
+    TRY(add_side_sources(created));
+    TRY(output_begin(created->output));
     *recorder = TAKE(created);
     return NULL;
 }

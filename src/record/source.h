@@ -34,6 +34,8 @@ struct extension_sink {
     void *context;
     struct pmuscope_error *(*write)(void *context, enum extension_kind kind, unsigned version,
                                     const void *payload, size_t size);
+    struct pmuscope_error *(*write_record)(void *context, const struct record *record);
+    uint64_t samples_until; /* the time of the latest record that is about to be written */
 };
 
 /*

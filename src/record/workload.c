@@ -1,6 +1,7 @@
 #include "record/workload.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -35,11 +36,18 @@ struct pmuscope_error *workload_create(const struct workload_options *options,
     AUTO_CLOSE int theirs = ends[1];
     AUTO_FREE struct workload *created = malloc(sizeof(*created));
     TRY_ALLOC(created);
+    /* Without an arena, a program that marks makes its own. */
+    CLEANUP(mark_arena_close) struct mark_arena markers = {0};
+    char markers_path[64] = "";
+    if (options->with_markers && mark_arena_create(&markers))
+        snprintf(markers_path, sizeof(markers_path), "/proc/%d/fd/%d", getpid(), markers.fd);
     pid_t pid = fork();
     if (pid < 0)
         return error_from_errno("cannot start %s", options->argv[0]);
     if (pid == 0) {
         close(ours);
+        if (*markers_path)
+            setenv(MARK_ARENA_VARIABLE, markers_path, true);
         hold_then_exec(options, theirs);
     }
     /* An inherited SIG_IGN would throw the exit status away. The command keeps it. */
@@ -49,7 +57,9 @@ struct pmuscope_error *workload_create(const struct workload_options *options,
     *created = (struct workload){.pid = pid,
                                  .name = options->argv[0],
                                  .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0),
-                                 .control_fd = take_fd(&ours)};
+                                 .control_fd = take_fd(&ours),
+                                 .markers = markers};
+    markers.header = NULL;
     *workload = TAKE(created);
     return NULL;
 }
@@ -64,6 +74,7 @@ void workload_destroy(struct workload *workload)
     }
     close_indirect(&workload->control_fd);
     close_indirect(&workload->exit_fd);
+    mark_arena_close(&workload->markers);
     free(workload);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "clock/mark_arena.h"
 
 struct workload {
     pid_t pid;
@@ -12,11 +13,13 @@ struct workload {
     int control_fd; /* -1 once released */
     bool exec_failed, ended;
     int wait_status;
+    struct mark_arena markers; /* zeroed if it was given none */
 };
 
 struct workload_options {
     char *const *argv;
     bool output_to_stderr; /* when standard output carries a recording */
+    bool with_markers;     /* so that even its first marker can be recorded */
 };
 
 /*
