@@ -12,15 +12,15 @@ enum {
     MAX_POINTS = 4096,
 };
 
-struct clock_pair clock_pair_read(clockid_t clock)
+struct paired_reading paired_reading_take(clockid_t clock)
 {
-    struct clock_pair best = {.error_ns = UINT64_MAX};
+    struct paired_reading best = {.error_ns = UINT64_MAX};
     for (int i = 0; i < TRIES_PER_PAIR; i++) {
         uint64_t before = now_ns(clock), counter = counter_now();
         counter_now(); /* keeps the next reading from starting before that one is done */
         uint64_t width = now_ns(clock) - before;
         if (width / 2 + 1 < best.error_ns)
-            best = (struct clock_pair){counter, before + width / 2, width / 2 + 1};
+            best = (struct paired_reading){counter, before + width / 2, width / 2 + 1};
     }
     return best;
 }
@@ -63,7 +63,7 @@ static void thin_out(struct calibration *calibration)
     calibration->error_ns = MAX(calibration->error_ns, 2 * worst_bend);
 }
 
-static const struct clock_pair *rate_baseline(const struct calibration *calibration)
+static const struct paired_reading *rate_baseline(const struct calibration *calibration)
 {
     const struct calibration_point *last = VECTOR_LAST(&calibration->points), *point = last - 1;
     while (point > calibration->points.items &&
@@ -77,7 +77,7 @@ static uint64_t tick_ns(const struct page_time *line)
     return page_time_scale(line, 1) + 1;
 }
 
-struct pmuscope_error *calibration_add(struct calibration *calibration, struct clock_pair pair)
+struct pmuscope_error *calibration_add(struct calibration *calibration, struct paired_reading pair)
 {
     if (calibration->points.count) {
         struct calibration_point *last = VECTOR_LAST(&calibration->points);
@@ -115,7 +115,7 @@ static const struct calibration_point *find_point(const struct calibration *cali
     size_t low = 0, high = calibration->points.count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        const struct clock_pair *pair = &calibration->points.items[middle].pair;
+        const struct paired_reading *pair = &calibration->points.items[middle].pair;
         if ((is_time ? pair->time : pair->counter) <= value)
             low = middle;
         else
@@ -137,7 +137,7 @@ uint64_t calibration_to_counter(const struct calibration *calibration, uint64_t 
 uint64_t calibration_error_at(const struct calibration *calibration, uint64_t counter)
 {
     const struct calibration_point *first = calibration->points.items;
-    const struct clock_pair *last = &VECTOR_LAST(&calibration->points)->pair;
+    const struct paired_reading *last = &VECTOR_LAST(&calibration->points)->pair;
     double baselines_away = 0;
     if (counter > last->counter)
         baselines_away = (double)(counter - last->counter) /

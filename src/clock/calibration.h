@@ -10,10 +10,10 @@
 #include "clock/conversion.h"
 
 /* Takes the tightest of a few tries. */
-struct clock_pair clock_pair_read(clockid_t clock);
+struct paired_reading paired_reading_take(clockid_t clock);
 
 struct calibration_point {
-    struct clock_pair pair;
+    struct paired_reading pair;
     struct page_time line; /* for what follows the pair, up to the next */
 };
 
@@ -26,7 +26,7 @@ struct calibration {
 
 /* The number of pairs stays bounded: old ones are thinned out, and the error allows for it. */
 MUST_CHECK struct pmuscope_error *calibration_add(struct calibration *calibration,
-                                                  struct clock_pair pair);
+                                                  struct paired_reading pair);
 void calibration_free(struct calibration *calibration);
 
 /* The rest need this. */

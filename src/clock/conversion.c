@@ -24,10 +24,11 @@ struct page_time conversion_reaching_back(struct page_time conversion)
     return conversion;
 }
 
-struct page_time conversion_through(const struct clock_pair *anchor, const struct clock_pair *other)
+struct page_time conversion_through(const struct paired_reading *anchor,
+                                    const struct paired_reading *other)
 {
-    const struct clock_pair *early = anchor->counter < other->counter ? anchor : other;
-    const struct clock_pair *late = early == anchor ? other : anchor;
+    const struct paired_reading *early = anchor->counter < other->counter ? anchor : other;
+    const struct paired_reading *late = early == anchor ? other : anchor;
     if (late->counter == early->counter || late->time <= early->time)
         return (struct page_time){0};
     uint64_t ticks = late->counter - early->counter;

@@ -25,14 +25,14 @@ uint64_t conversion_to_counter(const struct page_time *conversion, uint64_t time
 struct page_time conversion_reaching_back(struct page_time conversion);
 
 /* A counter reading and a clock reading of one moment. */
-struct clock_pair {
+struct paired_reading {
     uint64_t counter, time;
     uint64_t error_ns; /* how far apart the two may have been taken */
 };
 
 /* The line through two pairs, exact at `anchor`. Unusable unless both clocks advance between them.
  */
-struct page_time conversion_through(const struct clock_pair *anchor,
-                                    const struct clock_pair *other);
+struct page_time conversion_through(const struct paired_reading *anchor,
+                                    const struct paired_reading *other);
 
 double conversion_ticks_per_second(const struct page_time *conversion);

@@ -38,7 +38,7 @@ struct pmuscope_error *sample_clock_create(clockid_t wanted, struct sample_clock
         created->id = wanted == SAMPLE_CLOCK_BEST ? CLOCK_MONOTONIC_RAW : wanted;
         if (clock_gettime(created->id, &(struct timespec){0}) < 0)
             return error_from_errno("cannot read clock %d", wanted);
-        TRY(calibration_add(&created->calibration, clock_pair_read(created->id)));
+        TRY(calibration_add(&created->calibration, paired_reading_take(created->id)));
     }
     *clock = TAKE(created);
     return NULL;
@@ -66,7 +66,7 @@ struct pmuscope_error *sample_clock_update(struct sample_clock *clock)
         return NULL;
     /* After a clock has stepped back, one pair is not enough. */
     for (int i = 0; i < MAX_TRIES_TO_CALIBRATE; i++) {
-        TRY(calibration_add(&clock->calibration, clock_pair_read(clock->id)));
+        TRY(calibration_add(&clock->calibration, paired_reading_take(clock->id)));
         if (calibration_is_usable(&clock->calibration))
             return NULL;
         nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);

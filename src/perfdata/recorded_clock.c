@@ -40,7 +40,7 @@ static struct page_time parse_time_conversion(const struct record *record)
 
 static struct pmuscope_error *add_pairs(struct calibration *known, struct cursor payload)
 {
-    struct clock_pair pairs[2];
+    struct paired_reading pairs[2];
     cursor_read(&payload, pairs, sizeof(pairs));
     for (size_t i = 0; i < COUNT_OF(pairs) && !payload.overrun; i++)
         TRY(calibration_add(known, pairs[i]));

@@ -5,7 +5,7 @@
 #include "perfdata/byte_buffer.h"
 #include "perfdata/extension.h"
 
-/* The payload of EXTENSION_CLOCK is two struct clock_pair: the previous and the latest. */
+/* The payload of EXTENSION_CLOCK is two struct paired_reading: the previous and the latest. */
 enum {
     CLOCK_PAIRS_VERSION = 1
 };

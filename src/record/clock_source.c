@@ -8,7 +8,7 @@ struct clock_source {
     struct side_source base;
     struct sample_clock *clock;
     struct page_time stored_conversion;
-    struct clock_pair stored_pair;
+    struct paired_reading stored_pair;
     uint64_t next_pair_at;
 };
 
@@ -33,8 +33,8 @@ static struct pmuscope_error *poll_clock(struct side_source *base,
     if (source->clock->page)
         return store_conversion(source, sink);
     TRY(sample_clock_update(source->clock));
-    struct clock_pair pairs[] = {source->stored_pair,
-                                 VECTOR_LAST(&source->clock->calibration.points)->pair};
+    struct paired_reading pairs[] = {source->stored_pair,
+                                     VECTOR_LAST(&source->clock->calibration.points)->pair};
     if (pairs[1].time < source->next_pair_at && pairs[1].time > pairs[0].time && !is_last)
         return NULL;
     source->stored_pair = pairs[1];
