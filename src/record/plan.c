@@ -171,6 +171,12 @@ static struct pmuscope_error *complete_event(const struct record_setup *setup,
     const struct record_options *options = setup->options;
     struct event *events = plan->events.items, *event = &events[index];
     struct perf_event_attr *attr = &event->attr;
+    if (event->wishes.branch_type)
+        return error_with_remedy(
+            error_new(ENOTSUP, "%s: branch stacks cannot be chosen for one event", event->name),
+            "use -j %s", event->wishes.branch_type);
+    if (event->wishes.no_time)
+        notes_add(setup->notes, "time=0 is ignored: samples are put in order by their times");
     if (options->user_mode_only && !event->wishes.privilege && !attr->exclude_kernel)
         TRY(event_list_limit_to_user(&plan->events, index));
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
@@ -224,11 +230,33 @@ void record_plan_adopt(struct record_setup *setup, struct record_plan *plan,
     *plan = (struct record_plan){0};
 }
 
+/* Returns whether there was one. A leader that reads its members cannot do without them. */
+static bool break_weak_groups(struct event_list *events)
+{
+    bool any = false;
+    for (size_t i = 0; i < events->count; i++) {
+        struct event *event = &events->items[i];
+        if (event->leader == i || !event->wishes.weak_group ||
+            events->items[event->leader].wishes.sample_read)
+            continue;
+        event->leader = i;
+        event->attr.disabled = any = true;
+    }
+    return any;
+}
+
 struct pmuscope_error *record_plan_open(struct record_setup *setup, struct record_plan *plan)
 {
     struct record_source *source;
     TRY(record_plan_complete(setup, plan));
-    TRY(kernel_source_create(setup, plan, &source));
+    struct pmuscope_error *error = kernel_source_create(setup, plan, &source);
+    if (error && break_weak_groups(&plan->events)) {
+        pmuscope_error_free(error);
+        TRY(kernel_source_create(setup, plan, &source));
+        notes_add(setup->notes, "a weak group did not open, so its events are sampled apart");
+    } else {
+        TRY(error);
+    }
     record_plan_adopt(setup, plan, source);
     return NULL;
 }
