@@ -181,6 +181,15 @@ static struct pmuscope_error *print_table(const struct column *columns, const js
     return text_table_print(&table, out);
 }
 
+static void print_omitted(uint64_t omitted, FILE *out)
+{
+    const struct palette *palette = terminal_palette(out);
+
+    if (omitted)
+        fprintf(out, "%s... and %s more (--limit)%s\n", palette->dim, format_count(omitted).text,
+                palette->reset);
+}
+
 static struct pmuscope_error *print_contended_line(const json_t *line, FILE *out)
 {
     bool is_false = text_equal(text_at(line, "kind"), "false-sharing");
@@ -192,7 +201,9 @@ static struct pmuscope_error *print_contended_line(const json_t *line, FILE *out
     if (number_at(line, "cycles"))
         fprintf(out, ", %.1f%% of the cycles", json_real_value(json_object_get(line, "percent")));
     fputc('\n', out);
-    return print_table(views[MEMORY_SHARING].columns, json_object_get(line, "accesses"), out);
+    TRY(print_table(views[MEMORY_SHARING].columns, json_object_get(line, "accesses"), out));
+    print_omitted(number_at(line, "omitted_accesses"), out);
+    return NULL;
 }
 
 static struct pmuscope_error *print_view(const json_t *result, enum memory_view view, FILE *out)
@@ -214,9 +225,9 @@ static struct pmuscope_error *print_view(const json_t *result, enum memory_view 
         fputs(i ? "\n" : "", out);
         TRY(print_contended_line(json_array_get(rows, i), out));
     }
-    if (omitted)
-        fprintf(out, "%s... and %s more (--limit)%s\n", palette->dim, format_count(omitted).text,
-                palette->reset);
+    if (omitted && view == MEMORY_SHARING)
+        fputc('\n', out);
+    print_omitted(omitted, out);
     return NULL;
 }
 

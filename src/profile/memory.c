@@ -2,6 +2,7 @@
 
 #include "ibs/rules.h"
 #include "profile/code_filter.h"
+#include "profile/touch_order.h"
 
 enum {
     SITE_BITS = 28
@@ -221,12 +222,6 @@ static int compare_latencies(const void *left, const void *right)
     return COMPARE(a->latency, b->latency);
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    const struct touch *a = left, *b = right;
-    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->address, b->address);
-}
-
 static void collection_free(struct collection *collection)
 {
     VECTOR_FREE(&collection->formats);
@@ -253,8 +248,7 @@ struct pmuscope_error *memory_profile_build(struct memory_profile *profile,
         notes_add(analysis->notes, "events that the pipe announced after its start are left out");
     profile->is_filtered |= min_latency || recording_fact(analysis->recording, FILTER_FACT);
     VECTOR_SORT(&profile->outcomes, compare_latencies);
-    VECTOR_SORT(&profile->touches, compare_addresses);
-    return NULL;
+    return touches_sort(profile->touches.items, profile->touches.count);
 }
 
 void memory_profile_free(struct memory_profile *profile)

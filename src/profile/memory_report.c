@@ -4,6 +4,9 @@
 #include "profile/memory_rows.h"
 #include "profile/sharing.h"
 
+/* A low limit on lines should not hide who shares one. */
+#define FEWEST_USES_SHOWN ((size_t)16)
+
 const char *memory_view_key(enum memory_view view)
 {
     static const char *const keys[] = {
@@ -173,14 +176,14 @@ static struct pmuscope_error *put_rows(const struct source *source, enum memory_
 }
 
 static struct pmuscope_error *put_place(json_t *object, const struct source *source,
-                                        const struct block_use *use)
+                                        const struct touch *touch)
 {
-    const struct data_object *data = &memory_site(source->profile, use->touch->site)->object;
+    const struct data_object *data = &memory_site(source->profile, touch->site)->object;
 
     TRY(put_data(object, data));
     if (object_has_offsets(data))
-        TRY(put_number(object, "object_offset", use->touch->object_offset));
-    return put_code(object, *use->frame);
+        TRY(put_number(object, "object_offset", touch->object_offset));
+    return put_code(object, *names_innermost(&source->names, touch->site));
 }
 
 static struct pmuscope_error *put_use(json_t *object, const struct source *source,
@@ -194,25 +197,29 @@ static struct pmuscope_error *put_use(json_t *object, const struct source *sourc
     TRY(json_put(object, "access", json_string(touch->writes ? "write" : "read")));
     TRY(put_number(object, "tid", touch->tid));
     TRY(json_put(object, "comm", json_text(touch->command)));
-    TRY(put_place(object, source, use));
+    TRY(put_place(object, source, touch));
     return put_cost(object, use->cost, source->total);
 }
 
 static struct pmuscope_error *put_contention(json_t *object, const struct source *source,
                                              const struct memory_block *line,
-                                             const struct block_detail *detail)
+                                             const struct block_summary *summary)
 {
+    AUTO_FREE struct block_uses uses = {0};
     json_t *accesses = json_array(), *access;
 
     TRY(json_put(object, "accesses", accesses));
-    VECTOR_FOR_EACH(use, &detail->uses) {
+    TRY(block_uses_build(&uses, line, &source->names, MAX(source->limit, FEWEST_USES_SHOWN)));
+    if (uses.omitted)
+        TRY(put_number(object, "omitted_accesses", uses.omitted));
+    VECTOR_FOR_EACH(use, &uses) {
         TRY(add_object(accesses, &access));
         TRY(put_use(access, source, use));
     }
-    TRY(put_number(object, "writes", detail->writes));
+    TRY(put_number(object, "writes", summary->writes));
     /* Not every processor can tell, so none seen is not known to be none. */
-    if (detail->modified)
-        TRY(put_number(object, "modified", detail->modified));
+    if (summary->modified)
+        TRY(put_number(object, "modified", summary->modified));
     return json_put(
         object, "kind",
         json_string(cache_line_is_truly_shared(line) ? "true-sharing" : "false-sharing"));
@@ -227,17 +234,17 @@ static struct pmuscope_error *put_blocks(const struct source *source, enum memor
     TRY(memory_blocks_build(&blocks, source->profile, choice, source->limit));
     TRY(begin_list(source, view, blocks.omitted, &list));
     VECTOR_FOR_EACH(block, &blocks) {
-        CLEANUP(block_detail_free) struct block_detail detail = {0};
-        TRY(block_detail_build(&detail, block, &source->names));
+        struct block_summary summary;
+        TRY(block_summarize(block, &source->names, &summary));
         TRY(add_object(list, &object));
         TRY(json_put(object, "address", json_address(block->address)));
         if (block->touches->pid != NO_TASK)
             TRY(put_number(object, "pid", block->touches->pid));
-        TRY(put_number(object, "threads", detail.threads));
+        TRY(put_number(object, "threads", summary.threads));
         TRY(put_cost(object, block->cost, source->total));
-        TRY(put_place(object, source, detail.main_use));
+        TRY(put_place(object, source, summary.main_touch));
         if (choice == BLOCKS_CONTENDED_LINES)
-            TRY(put_contention(object, source, block, &detail));
+            TRY(put_contention(object, source, block, &summary));
     }
     return NULL;
 }

@@ -81,49 +81,78 @@ static int compare_uses(const void *left, const void *right)
 
     order = order ?: COMPARE(x->writes, y->writes);
     order = order ?: COMPARE(x->width, y->width);
+    order = order ?: COMPARE(a->frame->line, b->frame->line);
     order = order ?: function_compare(a->frame->function, b->frame->function);
-    order = order ?: strcmp(a->frame->source ?: "", b->frame->source ?: "");
-    return order ?: COMPARE(a->frame->line, b->frame->line);
+    return order ?: strcmp(a->frame->source ?: "", b->frame->source ?: "");
 }
 
-static void merge_equal_uses(struct block_detail *detail)
+static int compare_use_counts(const void *left, const void *right)
 {
-    size_t kept = 0;
-
-    VECTOR_SORT(&detail->uses, compare_uses);
-    VECTOR_FOR_EACH(use, &detail->uses) {
-        if (kept && !compare_uses(&detail->uses.items[kept - 1], use))
-            access_cost_add(&detail->uses.items[kept - 1].cost, use->cost);
-        else
-            detail->uses.items[kept++] = *use;
-    }
-    detail->uses.count = kept;
+    const struct block_use *a = left, *b = right;
+    return COMPARE(b->cost.samples, a->cost.samples) ?: compare_uses(a, b);
 }
 
-struct pmuscope_error *block_detail_build(struct block_detail *detail,
-                                          const struct memory_block *block,
-                                          const struct names *names)
+static struct block_use use_of(const struct touch *touch, const struct names *names)
+{
+    return (struct block_use){touch, names_innermost(names, touch->site), touch->cost};
+}
+
+struct pmuscope_error *block_summarize(const struct memory_block *block, const struct names *names,
+                                       struct block_summary *summary)
 {
     CLEANUP(hash_map_free) struct hash_map threads = {0};
+    CLEANUP(hash_map_free) struct hash_map use_by_site = {0}; /* the index, plus 1 */
+    AUTO_FREE struct block_uses sites = {0};
+    const struct block_use *costliest = NULL;
 
+    *summary = (struct block_summary){0};
     for (const struct touch *touch = block->touches; touch < end_of(block); touch++) {
-        struct block_use use = {touch, names_innermost(names, touch->site), touch->cost};
-        TRY(VECTOR_PUSH(&detail->uses, use));
-        TRY_ALLOC(hash_map_put(&threads, (uint64_t)touch->tid + 1));
-        detail->writes += touch->writes ? touch->cost.samples : 0;
-        detail->modified += touch->modified;
+        struct hash_entry *entry;
+        TRY_ALLOC(hash_map_put(&threads, touch->tid));
+        TRY_ALLOC(entry = hash_map_put(&use_by_site, touch->site));
+        if (entry->number) {
+            access_cost_add(&sites.items[entry->number - 1].cost, touch->cost);
+        } else {
+            TRY(VECTOR_PUSH(&sites, use_of(touch, names)));
+            entry->number = sites.count;
+        }
+        summary->writes += touch->writes ? touch->cost.samples : 0;
+        summary->modified += touch->modified;
     }
-    detail->threads = threads.count;
-    merge_equal_uses(detail);
-    VECTOR_FOR_EACH(use, &detail->uses)
-        if (!detail->main_use || access_cost_rank(&use->cost, &detail->main_use->cost) < 0)
-            detail->main_use = use;
+    HASH_MAP_FOR_EACH(thread, &threads)
+        summary->threads++;
+    VECTOR_FOR_EACH(site, &sites) {
+        if (!costliest || (access_cost_rank(&site->cost, &costliest->cost)
+                               ?: compare_uses(site, costliest)) < 0) {
+            costliest = site;
+            summary->main_touch = site->touch;
+        }
+    }
     return NULL;
 }
 
-void block_detail_free(struct block_detail *detail)
+struct pmuscope_error *block_uses_build(struct block_uses *uses, const struct memory_block *block,
+                                        const struct names *names, size_t limit)
 {
-    VECTOR_FREE(&detail->uses);
+    size_t distinct = 0;
+
+    for (const struct touch *touch = block->touches; touch < end_of(block); touch++)
+        TRY(VECTOR_PUSH(uses, use_of(touch, names)));
+    VECTOR_SORT(uses, compare_uses);
+    VECTOR_FOR_EACH(use, uses) {
+        if (distinct && !compare_uses(&uses->items[distinct - 1], use))
+            access_cost_add(&uses->items[distinct - 1].cost, use->cost);
+        else
+            uses->items[distinct++] = *use;
+    }
+    uses->count = distinct;
+    if (distinct > limit) {
+        VECTOR_SORT(uses, compare_use_counts);
+        uses->count = limit;
+        uses->omitted = distinct - limit;
+        VECTOR_SORT(uses, compare_uses);
+    }
+    return NULL;
 }
 
 bool cache_line_is_truly_shared(const struct memory_block *line)

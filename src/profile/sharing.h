@@ -34,6 +34,16 @@ MUST_CHECK struct pmuscope_error *memory_blocks_build(struct memory_blocks *bloc
                                                       const struct memory_profile *profile,
                                                       enum block_choice choice, size_t limit);
 
+struct block_summary {
+    const struct touch *main_touch; /* the first of the costliest instruction */
+    size_t threads;
+    uint64_t writes, modified;
+};
+
+MUST_CHECK struct pmuscope_error *block_summarize(const struct memory_block *block,
+                                                  const struct names *names,
+                                                  struct block_summary *summary);
+
 /* One thread's accesses from one source line to one place. */
 struct block_use {
     const struct touch *touch; /* the first of them */
@@ -41,17 +51,17 @@ struct block_use {
     struct access_cost cost;
 };
 
-struct block_detail {
-    VECTOR(struct block_use) uses;    /* by address */
-    const struct block_use *main_use; /* the costliest */
-    size_t threads;
-    uint64_t writes, modified;
+/* Free it with VECTOR_FREE, or declare it AUTO_FREE. */
+struct block_uses {
+    struct block_use *items;
+    size_t count, capacity;
+    size_t omitted;
 };
 
-MUST_CHECK struct pmuscope_error *block_detail_build(struct block_detail *detail,
-                                                     const struct memory_block *block,
-                                                     const struct names *names);
-void block_detail_free(struct block_detail *detail);
+/* The `limit` most sampled, by address. */
+MUST_CHECK struct pmuscope_error *block_uses_build(struct block_uses *uses,
+                                                   const struct memory_block *block,
+                                                   const struct names *names, size_t limit);
 
 /*
  * Whether several threads use a byte of the cache line that one of them writes. If no write was
