@@ -8,6 +8,9 @@ cc = meson.get_compiler('c')
 fs = import('fs')
 
 add_project_arguments('-D_GNU_SOURCE', '-Wno-unused-parameter', language: 'c')
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+endif
 strict = ['-Wconversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes',
           '-Wvla']
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Configures and builds a variant: build, build-asan or build-tsan.
+# Configures and builds a variant: build, build-asan, build-tsan or build-fuzz.
 
 variant_options() {
     case $1 in
@@ -9,6 +9,9 @@ variant_options() {
             -Dc_args=-fno-sanitize-recover=all
         ;;
     build-tsan) echo -Db_sanitize=thread -Doptimization=1 -Db_lundef=false ;;
+    build-fuzz)
+        echo -Db_sanitize=address,undefined -Doptimization=1 -Db_lundef=false -Dfuzzers=true
+        ;;
     *) die "unknown build variant '$1'" ;;
     esac
 }

@@ -20,3 +20,10 @@ foreach area : run_command(list_files, '--folders', '.', '*_test.c', check: true
   endforeach
 endforeach
 alias_target('unit-tests', unit_tests)
+
+if get_option('fuzzers')
+  foreach source : run_command(list_files, 'fuzz', '*_fuzz.c', check: true).stdout().split()
+    executable(fs.stem(source), source, dependencies: internal_dep,
+      link_args: '-fsanitize=fuzzer', build_by_default: false)
+  endforeach
+endif
