@@ -31,7 +31,7 @@ library_deps = [
   dependency('jansson'),
   dependency('libtraceevent', include_type: 'system'),
   cc.find_library('iberty'),
-  cc.find_library('pfm'),
+  cc.find_library('dl', required: false),
 ]
 if host_machine.cpu_family() == 'x86_64'
   library_deps += cc.find_library('Zydis')
@@ -59,14 +59,21 @@ libpmuscope = shared_library('pmuscope',
   link_args: ['-Wl,--version-script=' + version_script],
   link_depends: version_script,
   dependencies: library_deps,
-  version: meson.project_version())
+  version: meson.project_version(),
+  install: true)
 libpmuscope_dep = declare_dependency(link_with: libpmuscope, include_directories: public_headers)
 
-executable('pmuscope',
-  run_command(list_files, 'cli', '*.c', check: true).stdout().split(),
+command_sources = run_command(list_files, 'cli', '*.c', check: true).stdout().split()
+command_deps = [internal_dep, dependency('ncursesw', include_type: 'system')]
+command = executable('pmuscope', command_sources,
   c_args: strict,
   include_directories: include_directories('cli'),
-  dependencies: [internal_dep, dependency('ncursesw', include_type: 'system')])
+  dependencies: command_deps,
+  install: true)
+
+if not meson.is_cross_build() and get_option('b_sanitize') == 'none'
+  subdir('packaging')
+endif
 
 foreach source : run_command(list_files, 'examples', '*.c', check: true).stdout().split()
   executable('example-' + fs.stem(source), source,
