@@ -1,6 +1,8 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
+#include "perfdata/recorded_clock.h"
 #include "perfdata/summary.h"
 #include "support/format.h"
 #include "support/reading.h"
@@ -20,11 +22,19 @@ static const struct option_spec options[] = {
 struct info {
     const struct recording *recording;
     struct recording_summary summary;
+    struct recorded_clock clock;
 };
 
 static void info_free(struct info *info)
 {
     recording_summary_free(&info->summary);
+    recorded_clock_free(&info->clock);
+}
+
+static struct pmuscope_error *take_record(void *context, const struct record *record)
+{
+    struct info *info = context;
+    return recorded_clock_add(&info->clock, &info->recording->events.items[0]->attr, record);
 }
 
 static const char *form_of(const struct recording *recording)
@@ -53,6 +63,31 @@ static struct pmuscope_error *put_events(json_t *result, const struct info *info
                       (json_int_t)event->attr.type, "config", json_address(event->attr.config),
                       event->attr.freq ? "sample_frequency" : "sample_period",
                       json_u64(event->attr.sample_period), "stacks", stack_kind(&event->attr))));
+    }
+    return NULL;
+}
+
+static double ticks_per_second(const struct page_time *conversion)
+{
+    return ldexp((double)NS_PER_SECOND, conversion->shift) / conversion->mult;
+}
+
+static struct pmuscope_error *put_clock(json_t *result, const struct recorded_clock *clock)
+{
+    struct clock_summary summary;
+    if (!recorded_clock_summarize(clock, &summary))
+        return NULL;
+    const struct page_time *conversion = &summary.conversion;
+    json_t *object = json_pack(
+        "{s:s,s:I,s:I,s:I,s:f}", "source", summary.is_measured ? "measured" : "kernel", "mult",
+        (json_int_t)conversion->mult, "shift", (json_int_t)conversion->shift, "zero",
+        (json_int_t)conversion->zero, "ticks_per_second", ticks_per_second(conversion));
+    TRY(json_put(result, "clock", object));
+    if (summary.is_measured)
+        TRY(json_put(object, "error_ns", json_u64(summary.error_ns)));
+    if (conversion->is_short) {
+        TRY(json_put(object, "cycles", json_u64(conversion->cycles)));
+        TRY(json_put(object, "mask", json_address(conversion->mask)));
     }
     return NULL;
 }
@@ -110,6 +145,7 @@ static struct pmuscope_error *print_json(const struct info *info, struct notes *
         TRY(json_put(result, "threads", json_u64(summary->tids.count)));
     }
     TRY(put_events(result, info));
+    TRY(put_clock(result, &info->clock));
     TRY(put_origin(result, recording));
     return print_json_result(result, notes);
 }
@@ -141,6 +177,23 @@ static void print_origin(const struct recording *recording)
         print_field("CPU", "%" PRIu32 " x %s", recording->cpus_online, recording->cpu_description);
     VECTOR_FOR_EACH(fact, &recording->facts)
         print_field("Fact", "%s: %s", fact->name, fact->value);
+}
+
+static void print_clock(const struct recorded_clock *clock)
+{
+    struct clock_summary summary;
+    if (!recorded_clock_summarize(clock, &summary))
+        return;
+    const struct page_time *conversion = &summary.conversion;
+    print_field("Counter", "%.3f MHz; time = %" PRId64 " + (counter * %" PRIu32 " >> %u)",
+                ticks_per_second(conversion) / 1e6, (int64_t)conversion->zero, conversion->mult,
+                (unsigned)conversion->shift);
+    if (summary.is_measured)
+        print_field("", "measured while recording, to within %s",
+                    format_duration(summary.error_ns).text);
+    if (conversion->is_short)
+        print_field("", "extended from %" PRIu64 " under the mask 0x%" PRIx64, conversion->cycles,
+                    conversion->mask);
 }
 
 static struct pmuscope_error *print_events(const struct info *info)
@@ -183,6 +236,7 @@ static struct pmuscope_error *print_text(const struct info *info)
         print_field("Time", "%s to %s (%s)", format_timestamp(summary->first_time).text,
                     format_timestamp(summary->last_time).text,
                     format_duration(summary->last_time - summary->first_time).text);
+    print_clock(&info->clock);
     if (summary->cut_stacks)
         print_field("Cut stacks", "%s", format_count(summary->cut_stacks).text);
     if (summary->branch_entries)
@@ -196,7 +250,7 @@ static struct pmuscope_error *run_info(void *given, struct invocation *invocatio
     CLEANUP(reader_cleanup) struct reader *reader = NULL;
     TRY(with_input_remedy(reader_open(settings->analysis.input, invocation->notes, &reader)));
     CLEANUP(info_free) struct info info = {.recording = reader_recording(reader)};
-    TRY(recording_summarize(reader, NULL, NULL, &info.summary));
+    TRY(recording_summarize(reader, take_record, &info, &info.summary));
     return settings->json ? print_json(&info, invocation->notes) : print_text(&info);
 }
 

@@ -39,6 +39,8 @@ static struct pmuscope_error *write_sample(void *given, const struct walked_samp
             worker->ibs = ibs_event_format(worker->script->analysis->recording, walked->event,
                                            worker->script->analysis->notes);
     }
+    if ((worker->fields & FIELD(COUNTER)) && !walked->counter)
+        return error_new(ENOENT, "the recording does not say how its times relate to the counter");
     return settings->json ? script_write_json(worker, walked) : script_write_text(worker, walked);
 }
 
@@ -79,6 +81,8 @@ static struct pmuscope_error *run_script(void *given, struct invocation *invocat
     struct walk_consumer consumer = {.context = &script,
                                      .worker_size = sizeof(struct script_worker),
                                      .ordered = true,
+                                     .wants_counter =
+                                         fields_ask_for(&settings->fields, FIELD(COUNTER)),
                                      .start_worker = start_worker,
                                      .sample = write_sample,
                                      .end_batch = write_batch,

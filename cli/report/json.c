@@ -10,7 +10,7 @@ static struct pmuscope_error *put_function(json_t *object, const struct function
     return function->inlined ? json_put(object, "inlined", json_true()) : NULL;
 }
 
-static struct pmuscope_error *put_frame(json_t *object, const struct view_frame *frame)
+struct pmuscope_error *report_put_frame(json_t *object, const struct view_frame *frame)
 {
     if (frame->function)
         TRY(put_function(object, frame->function));
@@ -36,7 +36,7 @@ static struct pmuscope_error *put_context(json_t *object, const struct sample_co
     return context->region ? json_put(object, "region", json_text(context->region)) : NULL;
 }
 
-static struct pmuscope_error *put_weight(json_t *object, const char *kind, struct weight weight,
+struct pmuscope_error *report_put_weight(json_t *object, const char *kind, struct weight weight,
                                          const struct report_section *section)
 {
     return json_put(object, kind,
@@ -54,10 +54,10 @@ static struct pmuscope_error *put_rows(json_t *event, const struct report_sectio
         json_t *object = json_object();
         TRY(json_push(rows, object));
         TRY(put_context(object, row->context, section->view.keys));
-        TRY(put_frame(object, row->frame));
-        TRY(put_weight(object, "self", row->self, section));
+        TRY(report_put_frame(object, row->frame));
+        TRY(report_put_weight(object, "self", row->self, section));
         if (section->has_totals)
-            TRY(put_weight(object, "total", row->total, section));
+            TRY(report_put_weight(object, "total", row->total, section));
     }
     return NULL;
 }
@@ -82,10 +82,10 @@ static struct pmuscope_error *put_tree(json_t *event, const struct report_sectio
             continue;
         json_t *object = json_pack("{s:I}", "depth", (json_int_t)next.depth);
         TRY(json_push(nodes, object));
-        TRY(put_frame(object, node->frame));
+        TRY(report_put_frame(object, node->frame));
         if (section->settings->tree.direction == TREE_CALLEES)
-            TRY(put_weight(object, "self", node->self, section));
-        TRY(put_weight(object, "total", node->total, section));
+            TRY(report_put_weight(object, "self", node->self, section));
+        TRY(report_put_weight(object, "total", node->total, section));
         TRY(VECTOR_PUSH(&pending, (struct pending_node){node->next_sibling, next.depth}));
         TRY(VECTOR_PUSH(&pending, (struct pending_node){node->first_child, next.depth + 1}));
     }
@@ -99,5 +99,7 @@ struct pmuscope_error *report_add_json(const struct report_section *section, jso
         json_pack("{s:o,s:o,s:o}", "name", json_text(measure->name), "samples",
                   json_u64(measure->total.samples), "period", json_u64(measure->total.period));
     TRY(json_push(events, event));
+    if (report_is_by_region(section))
+        return report_put_regions(section, event);
     return section->settings->tree.wanted ? put_tree(event, section) : put_rows(event, section);
 }

@@ -6,6 +6,7 @@
 #include "support/reading.h"
 
 #define LIMIT_NOT_GIVEN UINT64_MAX
+#define NO_REGION_NAME "[no region]"
 
 struct sort_keys {
     enum view_key keys[VIEW_KEY_COUNT];
@@ -54,6 +55,22 @@ MUST_CHECK struct pmuscope_error *report_print_section(const struct report_secti
 MUST_CHECK struct pmuscope_error *report_print_tree(const struct report_section *section);
 MUST_CHECK struct pmuscope_error *report_add_json(const struct report_section *section,
                                                   json_t *events);
+
+/* `--sort region`: the regions with their durations and hottest functions. */
+static inline bool report_is_by_region(const struct report_section *section)
+{
+    return section->view.keys == KEY_BIT(KEY_REGION);
+}
+
+MUST_CHECK struct pmuscope_error *report_print_regions(const struct report_section *section);
+MUST_CHECK struct pmuscope_error *report_put_regions(const struct report_section *section,
+                                                     json_t *event);
+
+/* Parts of the JSON. */
+MUST_CHECK struct pmuscope_error *report_put_frame(json_t *object, const struct view_frame *frame);
+MUST_CHECK struct pmuscope_error *report_put_weight(json_t *object, const char *kind,
+                                                    struct weight weight,
+                                                    const struct report_section *section);
 
 /* The lines that follow the default table: files, and the hottest function's stack and lines. */
 struct highlights {

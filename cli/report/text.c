@@ -61,7 +61,7 @@ static void add_key(struct text_table *table, enum view_key key, const struct ta
             text_table_cell(table, "%" PRIu32, context->cpu);
         break;
     case KEY_REGION:
-        text_table_cell(table, "%s", context->region ? context->region : "[no region]");
+        text_table_cell(table, "%s", context->region ? context->region : NO_REGION_NAME);
         break;
     case KEY_FILE:
         text_table_cell(table, "%s", frame->file_name);
@@ -126,9 +126,9 @@ static size_t count_notes(struct notes *notes, size_t columns)
 struct pmuscope_error *report_print_section(const struct report_section *section, size_t sections)
 {
     const struct report_settings *settings = section->settings;
-    if (settings->tree.wanted) {
+    if (settings->tree.wanted || report_is_by_region(section)) {
         print_heading(section);
-        return report_print_tree(section);
+        return settings->tree.wanted ? report_print_tree(section) : report_print_regions(section);
     }
     struct terminal_size screen = {SCREEN_ROWS, SCREEN_COLUMNS};
     bool on_terminal = terminal_size(stdout, &screen);

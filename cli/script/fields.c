@@ -115,6 +115,14 @@ field_set fields_for_event(const struct field_choice *choice, const struct recor
     return fields & available_fields(event);
 }
 
+bool fields_ask_for(const struct field_choice *choice, field_set fields)
+{
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        if (choice->by_class[i].added & fields)
+            return true;
+    return false;
+}
+
 struct pmuscope_error *fields_check(const struct field_choice *choice,
                                     const struct recording *recording)
 {

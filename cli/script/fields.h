@@ -53,6 +53,8 @@ option_setter set_fields; /* struct field_choice */
 field_set fields_for_event(const struct field_choice *choice, const struct recorded_event *event,
                            bool json);
 
+bool fields_ask_for(const struct field_choice *choice, field_set fields);
+
 /* Fails if a field was asked for by name that no event has. */
 MUST_CHECK struct pmuscope_error *fields_check(const struct field_choice *choice,
                                                const struct recording *recording);

@@ -122,6 +122,10 @@ static struct pmuscope_error *put_heading(field_set fields, const struct walked_
         TRY(json_put(object, "cpu", json_integer(sample->cpu)));
     if (fields & FIELD(TIME))
         TRY(json_put(object, "time", json_u64(sample->time)));
+    if (fields & FIELD(COUNTER))
+        TRY(json_put(object, "counter", json_u64(walked->counter)));
+    if ((fields & FIELD(REGION)) && walked->region)
+        TRY(json_put(object, "region", json_text(walked->region)));
     if (fields & FIELD(EVENT))
         TRY(json_put(object, "event", json_text(walked->event->name)));
     return fields & FIELD(PERIOD) ? json_put(object, "period", json_u64(sample->period)) : NULL;

@@ -8,7 +8,8 @@ enum {
     ADDRESS_WIDTH = 16,
     COMMAND_WIDTH = 16,
     TASK_WIDTH = 5,
-    PERIOD_WIDTH = 10
+    PERIOD_WIDTH = 10,
+    COUNTER_WIDTH = 16
 };
 #define PLACE_FIELDS (FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO) | FIELD(SRCLINE))
 
@@ -62,6 +63,14 @@ static void add_heading(struct script_worker *worker, const struct walked_sample
     }
     if (fields & FIELD(TIME))
         add_time(out, sample->time, worker->script->settings->nanoseconds);
+    if (fields & FIELD(COUNTER)) {
+        put_number(out, walked->counter, 10, COUNTER_WIDTH, ' ');
+        put_text(out, " ");
+    }
+    if (fields & FIELD(REGION)) {
+        put_printable(out, walked->region ? walked->region : "-", 0);
+        put_text(out, " ");
+    }
     if (fields & FIELD(PERIOD)) {
         put_number(out, sample->period, 10, PERIOD_WIDTH, ' ');
         put_text(out, " ");

@@ -36,6 +36,8 @@ const struct option_spec analysis_options[] = {
     ANALYSIS_OPTION('e', "event", "LIST", set_name_list, filter.events, "only these events"),
     ANALYSIS_OPTION(0, "time", "RANGES", set_times, filter,
                     "only this time: 12.5,13 or +1s,+2s or 10%-20%"),
+    ANALYSIS_OPTION(0, "region", "LIST", set_name_list, filter.regions,
+                    "only samples inside these marked regions"),
     ANALYSIS_OPTION(0, "split-hybrid", NULL, set_true, split_hybrid,
                     "keep the kinds of core of a hybrid CPU apart"),
     ANALYSIS_OPTION('k', "vmlinux", "FILE", set_text, symbols.vmlinux,

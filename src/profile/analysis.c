@@ -114,6 +114,9 @@ void analysis_destroy(struct analysis *analysis)
     reader_destroy(analysis->reader);
     VECTOR_FREE(&analysis->measures);
     VECTOR_FREE(&analysis->measure_by_event);
+    VECTOR_FREE(&analysis->selected_times);
+    regions_free(&analysis->regions);
+    recorded_clock_free(&analysis->clock);
     arena_free(&analysis->arena);
     free(analysis);
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "perfdata/reader.h"
+#include "perfdata/recorded_clock.h"
 #include "profile/filter.h"
+#include "profile/regions.h"
 #include "symbols/binaries.h"
 #include "symbols/tasks.h"
 #include "unwind/unwind.h"
@@ -39,6 +41,10 @@ struct measure {
     struct weight total;
 };
 
+struct time_span {
+    uint64_t start, end; /* both included */
+};
+
 struct analysis {
     const struct analysis_options *options;
     struct notes *notes;
@@ -51,6 +57,11 @@ struct analysis {
     VECTOR(struct measure *) measures;
     VECTOR(struct measure *) measure_by_event;
     struct arena arena;
+
+    /* The walking thread fills these in. */
+    struct regions regions;
+    struct recorded_clock clock;
+    VECTOR(struct time_span) selected_times; /* the time filter's; none means all */
 
     /* Final after the walk. The times are those of the first and the last selected sample. */
     uint64_t recorded_samples;

@@ -166,7 +166,7 @@ static struct pmuscope_error *update_context(struct profile_collector *collector
         options->time_slot_ns ? (uint32_t)(sample->time / options->time_slot_ns) : 0;
     const struct sample_context *last = &recent->context;
     if (task == recent->task && walked->measure == last->measure && cpu == last->cpu &&
-        time_slot == last->time_slot)
+        walked->region == last->region && time_slot == last->time_slot)
         return NULL;
     if (!recent->task || task->user != recent->task->user || task->kernel != recent->task->kernel)
         recent->depth = 0;
@@ -174,6 +174,7 @@ static struct pmuscope_error *update_context(struct profile_collector *collector
     recent->context = (struct sample_context){.measure = walked->measure,
                                               .command = task->command,
                                               .process_command = task->process_command,
+                                              .region = walked->region,
                                               .pid = task->pid,
                                               .tid = task->tid,
                                               .cpu = cpu,

@@ -22,12 +22,12 @@ static bool matches(const struct analysis *analysis, const char *typed,
            names_event(typed, analysis->measure_by_event.items[event->index]->name);
 }
 
-bool selector_has_event(const struct selector *selector, const struct recorded_event *event)
+bool selector_has_event(const struct analysis *analysis, const struct recorded_event *event)
 {
-    VECTOR_FOR_EACH(typed, &selector->filter->events)
-        if (matches(selector->analysis, *typed, event))
+    VECTOR_FOR_EACH(typed, &analysis->options->filter.events)
+        if (matches(analysis, *typed, event))
             return true;
-    return !selector->filter->events.count;
+    return !analysis->options->filter.events.count;
 }
 
 static struct pmuscope_error *check_event(const struct analysis *analysis, const char *typed)
@@ -51,14 +51,18 @@ static bool some_event_has(const struct recording *recording, uint64_t field)
     return false;
 }
 
-struct pmuscope_error *selector_init(struct selector *selector, const struct analysis *analysis)
+bool selector_passes_all(const struct analysis *analysis)
+{
+    const struct sample_filter *filter = &analysis->options->filter;
+    return !filter->pids.count && !filter->tids.count && !filter->cpus.count &&
+           !filter->commands.count && !filter->times.count && !filter->events.count &&
+           !filter->regions.count;
+}
+
+struct pmuscope_error *selector_check(const struct analysis *analysis)
 {
     const struct sample_filter *filter = &analysis->options->filter;
     const struct recording *recording = analysis->recording;
-    *selector = (struct selector){.analysis = analysis, .filter = filter};
-    selector->passes_all = !filter->pids.count && !filter->tids.count && !filter->cpus.count &&
-                           !filter->commands.count && !filter->times.count &&
-                           !filter->events.count && !filter->regions.count;
     VECTOR_FOR_EACH(typed, &filter->events)
         TRY(check_event(analysis, *typed));
     if (filter->cpus.count && !some_event_has(recording, PERF_SAMPLE_CPU))
@@ -69,9 +73,22 @@ struct pmuscope_error *selector_init(struct selector *selector, const struct ana
     return NULL;
 }
 
-void selector_free(struct selector *selector)
+struct pmuscope_error *selector_check_regions(const struct analysis *analysis)
 {
-    VECTOR_FREE(&selector->spans);
+    const struct intern_table *names = &analysis->regions.names;
+    VECTOR_FOR_EACH(typed, &analysis->options->filter.regions) {
+        uint32_t id;
+        if (intern_find(names, *typed, strlen(*typed), &id))
+            continue;
+        struct suggestion suggestion = {.typed = *typed};
+        VECTOR_FOR_EACH(name, &names->values)
+            suggestion_offer(&suggestion, name->bytes);
+        struct pmuscope_error *error =
+            error_new(ENOENT, "the recording has no region '%s'", *typed);
+        error = error_with_remedy(error, "'pmuscope report --sort region' lists its regions");
+        return error_with_suggestion(error, &suggestion);
+    }
+    return NULL;
 }
 
 static struct pmuscope_error *find_last_time(const struct analysis *analysis, uint64_t *last)
@@ -91,19 +108,19 @@ static struct pmuscope_error *find_last_time(const struct analysis *analysis, ui
     return error;
 }
 
-struct pmuscope_error *selector_start(struct selector *selector, uint64_t first)
+struct pmuscope_error *selector_start(struct analysis *analysis, uint64_t first)
 {
     uint64_t last = 0;
-    VECTOR_FOR_EACH(range, &selector->filter->times) {
+    VECTOR_FOR_EACH(range, &analysis->options->filter.times) {
         bool is_share = range->end.kind == TIME_SHARE;
         if (is_share && !last)
-            TRY(find_last_time(selector->analysis, &last));
+            TRY(find_last_time(analysis, &last));
         last = last ? MAX(last, first) : 0;
         struct time_span span = {time_bound_resolve(&range->start, 0, first, last),
                                  time_bound_resolve(&range->end, UINT64_MAX, first, last)};
         /* Neighbouring shares must not both get the sample on their border. */
         span.end -= is_share && span.end != UINT64_MAX && span.end > span.start;
-        TRY(VECTOR_PUSH(&selector->spans, span));
+        TRY(VECTOR_PUSH(&analysis->selected_times, span));
     }
     return NULL;
 }
@@ -113,16 +130,39 @@ static bool has_id(const struct id_list *list, uint32_t id)
     return !list->count || id_list_contains(list, (int)id);
 }
 
-bool selector_has_sample(const struct selector *selector, const struct task_state *task,
-                         uint32_t cpu, uint64_t time)
+bool selector_has_time(const struct analysis *analysis, uint64_t time)
 {
-    const struct sample_filter *filter = selector->filter;
-    if (!has_id(&filter->pids, task->pid) || !has_id(&filter->tids, task->tid) ||
-        !has_id(&filter->cpus, cpu) ||
-        (filter->commands.count && !name_list_contains(&filter->commands, task->command)))
-        return false;
-    VECTOR_FOR_EACH(span, &selector->spans)
+    VECTOR_FOR_EACH(span, &analysis->selected_times)
         if (time >= span->start && time <= span->end)
             return true;
-    return !selector->spans.count;
+    return !analysis->selected_times.count;
+}
+
+bool selector_has_sample(const struct analysis *analysis, const struct task_state *task,
+                         uint32_t cpu, uint64_t time)
+{
+    const struct sample_filter *filter = &analysis->options->filter;
+    return has_id(&filter->pids, task->pid) && has_id(&filter->tids, task->tid) &&
+           has_id(&filter->cpus, cpu) && selector_has_time(analysis, time) &&
+           (!filter->commands.count || name_list_contains(&filter->commands, task->command));
+}
+
+bool selector_has_region(const struct analysis *analysis, struct region_cursor region)
+{
+    const struct name_list *wanted = &analysis->options->filter.regions;
+    for (; wanted->count && region.at; region_cursor_outwards(&region))
+        if (name_list_contains(wanted, region.at->name))
+            return true;
+    return !wanted->count;
+}
+
+bool selector_has_interval(const void *context, uint32_t tid,
+                           const struct region_interval *interval)
+{
+    const struct analysis *analysis = context;
+    const struct sample_filter *filter = &analysis->options->filter;
+    const struct marked_thread *thread = hash_map_pointer(&analysis->regions.thread_by_tid, tid);
+    return has_id(&filter->pids, interval->pid) && has_id(&filter->tids, tid) &&
+           selector_has_time(analysis, interval->begin) &&
+           selector_has_region(analysis, (struct region_cursor){interval, thread->intervals.items});
 }

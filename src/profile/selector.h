@@ -3,26 +3,25 @@
 
 #include "profile/analysis.h"
 
-struct time_span {
-    uint64_t start, end; /* both included */
-};
-
-struct selector {
-    const struct analysis *analysis;
-    const struct sample_filter *filter;
-    bool passes_all;
-    VECTOR(struct time_span) spans;
-};
+bool selector_passes_all(const struct analysis *analysis);
 
 /* Fails for a filter that this recording cannot answer, such as an event that it lacks. */
-MUST_CHECK struct pmuscope_error *selector_init(struct selector *selector,
-                                                const struct analysis *analysis);
-void selector_free(struct selector *selector);
+MUST_CHECK struct pmuscope_error *selector_check(const struct analysis *analysis);
+
+/* The same for regions, whose names are known only after the walk. */
+MUST_CHECK struct pmuscope_error *selector_check_regions(const struct analysis *analysis);
 
 /* Fixes the time ranges. Call it before the first test. */
-MUST_CHECK struct pmuscope_error *selector_start(struct selector *selector,
+MUST_CHECK struct pmuscope_error *selector_start(struct analysis *analysis,
                                                  uint64_t first_sample_time);
 
-bool selector_has_sample(const struct selector *selector, const struct task_state *task,
+bool selector_has_sample(const struct analysis *analysis, const struct task_state *task,
                          uint32_t cpu, uint64_t time);
-bool selector_has_event(const struct selector *selector, const struct recorded_event *event);
+bool selector_has_event(const struct analysis *analysis, const struct recorded_event *event);
+bool selector_has_time(const struct analysis *analysis, uint64_t time);
+
+/* Whether the region, or one around it, is asked for. */
+bool selector_has_region(const struct analysis *analysis, struct region_cursor region);
+
+/* A region_test whose context is the analysis: by task, by region, and by the time it began. */
+region_test selector_has_interval;

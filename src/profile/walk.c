@@ -1,5 +1,7 @@
 #include "profile/walk.h"
 
+#include <inttypes.h>
+
 #include "profile/deferred.h"
 #include "profile/rounds.h"
 #include "profile/selector.h"
@@ -16,11 +18,10 @@ struct walk {
     const struct walk_consumer *consumer;
     struct workers *workers;
     struct rounds rounds;
-    struct selector selector;
     struct deferred_chains deferred;
     struct hash_map last_count_by_id;
     size_t build_ids_told;
-    bool started, kernel_prefetched;
+    bool passes_all, started, kernel_prefetched;
     uint64_t round_start, round_records, last_release;
 };
 
@@ -28,7 +29,6 @@ static void walk_free(struct walk *walk)
 {
     workers_destroy(walk->workers);
     rounds_free(&walk->rounds);
-    selector_free(&walk->selector);
     deferred_free(&walk->deferred);
     hash_map_free(&walk->last_count_by_id);
 }
@@ -60,10 +60,16 @@ static struct pmuscope_error *hand_on(struct walk *walk, struct bound_sample *bo
                                       const struct queued_sample *queued)
 {
     struct analysis *analysis = walk->analysis;
-    if (!walk->selector.passes_all &&
-        (!selector_has_event(&walk->selector, bound->event) ||
-         !selector_has_sample(&walk->selector, bound->task, queued->cpu, queued->time)))
+    struct region_cursor region = {0};
+    if (analysis->regions.threads.count)
+        region = regions_at(&analysis->regions, queued->tid, queued->time);
+    if (!walk->passes_all &&
+        !(selector_has_event(analysis, bound->event) && selector_has_region(analysis, region) &&
+          selector_has_sample(analysis, bound->task, queued->cpu, queued->time)))
         return NULL;
+    bound->region = region.at ? region.at->name : NULL;
+    if (walk->consumer->wants_counter)
+        recorded_clock_to_counter(&analysis->clock, queued->time, &bound->counter);
     bound->measure = analysis->measure_by_event.items[bound->event->index];
     analysis->first_time = MIN(analysis->first_time, queued->time);
     analysis->last_time = MAX(analysis->last_time, queued->time);
@@ -113,7 +119,7 @@ static struct pmuscope_error *bind_samples(void *context, const struct queued_sa
     struct walk *walk = context;
     struct analysis *analysis = walk->analysis;
     if (!walk->started)
-        TRY(selector_start(&walk->selector, walk->rounds.earliest_sample));
+        TRY(selector_start(analysis, walk->rounds.earliest_sample));
     walk->started = true;
     const struct task_state *task = NULL;
     for (const struct queued_sample *queued = samples; queued < samples + count; queued++) {
@@ -214,15 +220,19 @@ static struct pmuscope_error *queue_record(struct walk *walk, const struct recor
 static struct pmuscope_error *take_other_record(struct walk *walk, const struct record *record,
                                                 uint64_t position)
 {
+    struct analysis *analysis = walk->analysis;
     struct extension extension;
     if (walk->consumer->other_record)
         TRY(walk->consumer->other_record(walk->consumer->context, record));
     if (record_changes_tasks(record->type) || record->type == RECORD_CALLCHAIN_DEFERRED)
         return queue_record(walk, record, position);
-    if (extension_parse(record, &extension))
-        return binaries_apply_extension(walk->analysis->binaries, &extension);
+    TRY(recorded_clock_add(&analysis->clock, &analysis->recording->events.items[0]->attr, record));
+    if (extension_parse(record, &extension)) {
+        TRY(regions_add(&analysis->regions, &extension));
+        return binaries_apply_extension(analysis->binaries, &extension);
+    }
     /* The files of a directory are read in turns, so their own marks say nothing of the others. */
-    if (record->type == RECORD_FINISHED_ROUND && !walk->analysis->recording->is_directory)
+    if (record->type == RECORD_FINISHED_ROUND && !analysis->recording->is_directory)
         return end_round(walk, false);
     return NULL;
 }
@@ -257,12 +267,17 @@ struct pmuscope_error *analysis_walk(struct analysis *analysis,
         walk.rounds.sort_samples |=
             event_defers_chains(*event) || ((*event)->attr.sample_type & PERF_SAMPLE_READ);
     analysis->first_time = UINT64_MAX;
-    TRY(selector_init(&walk.selector, analysis));
+    walk.passes_all = selector_passes_all(analysis);
+    TRY(selector_check(analysis));
     TRY(workers_create(analysis, consumer, &walk.workers));
     struct pmuscope_error *error = read_all(&walk);
     tell_progress(analysis, 1);
     TRY(error);
     analysis->first_time = MIN(analysis->first_time, analysis->last_time);
     reader_finish(analysis->reader);
-    return NULL;
+    if (analysis->regions.dropped)
+        notes_add(analysis->notes,
+                  "%" PRIu64 " markers were dropped while recording, so some regions are missing",
+                  analysis->regions.dropped);
+    return selector_check_regions(analysis);
 }

@@ -11,6 +11,8 @@ struct walked_sample {
     const struct recorded_event *event;
     const struct measure *measure;
     const struct task_state *task;
+    const char *region; /* the innermost marked one, or NULL */
+    uint64_t counter;   /* the processor's at the sample's time, if wanted and known; else 0 */
 };
 
 /* Only `sample` is required. A worker is `worker_size` zeroed bytes that one thread uses. */
@@ -19,6 +21,7 @@ struct walk_consumer {
     size_t worker_size;
     /* Batches hold samples in time order, and `end_batch` is called for one at a time, in order. */
     bool ordered;
+    bool wants_counter;
     /* The filters by file and symbol are left to the consumer, which applies them elsewhere. */
     bool filters_code_itself;
 

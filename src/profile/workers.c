@@ -61,6 +61,8 @@ static struct pmuscope_error *run_sample(struct worker *worker, const struct bou
     walked.event = bound->event;
     walked.measure = bound->measure;
     walked.task = bound->task;
+    walked.region = bound->region;
+    walked.counter = bound->counter;
     if (UNLIKELY(bound->measure->index >= worker->totals.count))
         TRY(VECTOR_RESIZE(&worker->totals, (size_t)bound->measure->index + 1));
     weight_add(&worker->totals.items[bound->measure->index],

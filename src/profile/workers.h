@@ -9,6 +9,8 @@ struct bound_sample {
     const struct recorded_event *event;  /* another one, for a member of a group that was read */
     const struct measure *measure;
     const struct task_state *task;
+    const char *region;
+    uint64_t counter;
     uint64_t period; /* 0: the record's own */
 };
 
