@@ -1,6 +1,7 @@
 #include "branch/hardware.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "branch/options.h"
@@ -27,6 +28,11 @@ struct branch_hardware branch_hardware_find(const struct pmu_set *pmus)
         return (struct branch_hardware){BRANCH_HARDWARE_AMD_LBR, "AMD LBRv2", (unsigned)depth};
     return (struct branch_hardware){BRANCH_HARDWARE_OTHER, "the CPU's branch recorder",
                                     (unsigned)depth};
+}
+
+bool branch_term_refuses(const struct event *event)
+{
+    return event->wishes.branch_type && strcasecmp(event->wishes.branch_type, "no") == 0;
 }
 
 bool branch_trigger_is_time(const struct perf_event_attr *attr)
@@ -76,7 +82,7 @@ static struct pmuscope_error *add_stacks(const struct branch_hardware *hardware,
     bool is_amd =
         hardware->kind == BRANCH_HARDWARE_AMD_BRS || hardware->kind == BRANCH_HARDWARE_AMD_LBR;
 
-    if (event->wishes.branch_type)
+    if (event->wishes.branch_type && !branch_term_refuses(event))
         TRY(branch_filter_parse(event->wishes.branch_type, &filter));
     TRY(fit_filter(hardware, events->notes, &filter));
     event->attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
@@ -188,7 +194,7 @@ struct pmuscope_error *branch_hardware_configure(const struct branch_hardware *h
     if (!events->count)
         TRY(event_list_parse(events, "cycles"));
     for (size_t i = 0; i < events->count; i++) {
-        if (is_core_event(&events->items[i])) {
+        if (is_core_event(&events->items[i]) && !branch_term_refuses(&events->items[i])) {
             TRY(add_stacks(hardware, filter, events, i));
             has_stacks = true;
         }

@@ -38,6 +38,9 @@ MUST_CHECK struct pmuscope_error *branch_hardware_configure(const struct branch_
                                                             struct branch_rate rate,
                                                             struct event_list *events);
 
+/* Whether the event says branch_type=no. */
+bool branch_term_refuses(const struct event *event);
+
 /* Whether the event only measures time, so that another trigger may stand in for it. */
 bool branch_trigger_is_time(const struct perf_event_attr *attr);
 

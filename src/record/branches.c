@@ -112,3 +112,14 @@ struct pmuscope_error *record_open_branches(struct record_setup *setup,
                                 "profile without complaint; use `pmuscope export --format bolt`");
     return NULL;
 }
+
+struct pmuscope_error *record_find_branch_term(const struct record_setup *setup, uint64_t *filter)
+{
+    CLEANUP(record_plan_free) struct record_plan plan = record_plan_begin(setup);
+
+    TRY(record_plan_add_requested(setup, &plan));
+    VECTOR_FOR_EACH(event, &plan.events)
+        if (event->wishes.branch_type && !branch_term_refuses(event))
+            return branch_filter_parse(event->wishes.branch_type, filter);
+    return NULL;
+}

@@ -193,6 +193,9 @@ static void intel_lbr_takes_the_event_as_it_is(void **state)
     assert_int_equal(attr_of(0)->branch_sample_type, ANY | PERF_SAMPLE_BRANCH_NO_CYCLES);
     assert_false(attr_of(1)->sample_type & PERF_SAMPLE_BRANCH_STACK);
     assert_int_equal(attr_of(2)->branch_sample_type, PERF_SAMPLE_BRANCH_IND_CALL);
+    power_on("skylake", "cycles/branch_type=no/,instructions");
+    assert_ok(configure("any", 0));
+    assert_false(attr_of(0)->sample_type & PERF_SAMPLE_BRANCH_STACK);
     power_on("skylake", "cpu-clock");
     assert_fails(configure("any", 0), "only for events of the core PMU");
 }
