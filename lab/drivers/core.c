@@ -76,7 +76,7 @@ void core_driver_init(struct core_driver *driver, struct lab_registers *register
 
 int core_driver_add(struct core_driver *driver, struct core_event *event)
 {
-    int error = counters_add(&driver->counters, &event->counter);
+    int error = counter_loop_add(&driver->counters, &event->counter);
 
     if (!error && event->branch_filter)
         driver->brs.users++;
@@ -85,7 +85,7 @@ int core_driver_add(struct core_driver *driver, struct core_event *event)
 
 void core_driver_del(struct core_driver *driver, struct core_event *event)
 {
-    counters_del(&driver->counters, &event->counter);
+    counter_loop_del(&driver->counters, &event->counter);
     if (event->branch_filter)
         driver->brs.users--;
 }
@@ -97,15 +97,15 @@ void core_driver_enable_all(struct core_driver *driver)
     /* BRS first, or an early overflow would interrupt at once and record nothing. */
     if (driver->brs.users)
         brs_arm(&driver->brs);
-    counters_enable_all(&driver->counters);
+    counter_loop_enable_all(&driver->counters);
 }
 
 /* Lets an interrupt that is on its way arrive while its event is still there to explain it. */
 static void wait_for_interrupts(struct counters *counters)
 {
     for (unsigned counter = 0; counter < CORE_COUNTERS; counter++)
-        for (unsigned waited = 0;
-             waited < INTERRUPT_WAIT_US && counters_overflowed(counters, counters->events[counter]);
+        for (unsigned waited = 0; waited < INTERRUPT_WAIT_US &&
+                                  counter_loop_overflowed(counters, counters->events[counter]);
              waited++)
             lab_pause(counters->registers);
 }
@@ -116,7 +116,7 @@ void core_driver_disable_all(struct core_driver *driver)
         return;
     /* BRS first, which releases an interrupt that it holds. */
     brs_disarm(&driver->brs);
-    counters_disable_all(&driver->counters);
+    counter_loop_disable_all(&driver->counters);
     if (!driver->in_interrupt)
         wait_for_interrupts(&driver->counters);
 }
@@ -129,7 +129,7 @@ static void take_sample(struct core_driver *driver, struct core_event *event)
     if (event->branch_filter && event->counter.counter == BRS_COUNTER)
         count = brs_read(&driver->brs, event->branch_filter, branches);
     if (driver->sample(driver, event, branches, count))
-        counters_stop(&driver->counters, &event->counter);
+        counter_loop_stop(&driver->counters, &event->counter);
 }
 
 bool core_driver_interrupt(struct core_driver *driver, u64 now_ns)
@@ -142,10 +142,10 @@ bool core_driver_interrupt(struct core_driver *driver, u64 now_ns)
     for (unsigned counter = 0; counter < CORE_COUNTERS; counter++) {
         struct counter_event *event = counters->events[counter];
 
-        if (!counters_overflowed(counters, event))
+        if (!counter_loop_overflowed(counters, event))
             continue;
         driver->claim_interrupts_until_ns = now_ns + LATE_INTERRUPT_NS;
-        if (counters_reload(counters, event))
+        if (counter_loop_reload(counters, event))
             take_sample(driver, container_of(event, struct core_event, counter));
     }
     if (rearm)

@@ -2,7 +2,7 @@
 
 #define LONGEST_LOAD (CORE_COUNT_SIGN - 1)
 
-int counters_add(struct counters *counters, struct counter_event *event)
+int counter_loop_add(struct counters *counters, struct counter_event *event)
 {
     /* From the top, since events that are particular want counter 0. */
     for (unsigned counter = CORE_COUNTERS; counter-- > 0;) {
@@ -16,13 +16,13 @@ int counters_add(struct counters *counters, struct counter_event *event)
     return -EAGAIN;
 }
 
-void counters_del(struct counters *counters, struct counter_event *event)
+void counter_loop_del(struct counters *counters, struct counter_event *event)
 {
-    counters_stop(counters, event);
+    counter_loop_stop(counters, event);
     counters->events[event->counter] = NULL;
 }
 
-void counters_update(struct counters *counters, struct counter_event *event)
+void counter_loop_update(struct counters *counters, struct counter_event *event)
 {
     if (!event->running)
         return;
@@ -63,7 +63,7 @@ static void switch_counter(struct counters *counters, const struct counter_event
               event->control | (on ? CORE_ENABLE : 0));
 }
 
-void counters_start(struct counters *counters, struct counter_event *event)
+void counter_loop_start(struct counters *counters, struct counter_event *event)
 {
     load(counters, event);
     event->running = true;
@@ -71,12 +71,12 @@ void counters_start(struct counters *counters, struct counter_event *event)
         switch_counter(counters, event, true);
 }
 
-void counters_stop(struct counters *counters, struct counter_event *event)
+void counter_loop_stop(struct counters *counters, struct counter_event *event)
 {
     if (!event->running)
         return;
     switch_counter(counters, event, false);
-    counters_update(counters, event);
+    counter_loop_update(counters, event);
     event->running = false;
 }
 
@@ -88,24 +88,24 @@ static void switch_all(struct counters *counters, bool on)
             switch_counter(counters, counters->events[counter], on);
 }
 
-void counters_enable_all(struct counters *counters)
+void counter_loop_enable_all(struct counters *counters)
 {
     switch_all(counters, true);
 }
 
-void counters_disable_all(struct counters *counters)
+void counter_loop_disable_all(struct counters *counters)
 {
     switch_all(counters, false);
 }
 
-bool counters_overflowed(struct counters *counters, const struct counter_event *event)
+bool counter_loop_overflowed(struct counters *counters, const struct counter_event *event)
 {
     return event && event->running &&
            !(lab_read(counters->registers, CORE_COUNT(event->counter)) & CORE_COUNT_SIGN);
 }
 
-bool counters_reload(struct counters *counters, struct counter_event *event)
+bool counter_loop_reload(struct counters *counters, struct counter_event *event)
 {
-    counters_update(counters, event);
+    counter_loop_update(counters, event);
     return load(counters, event);
 }

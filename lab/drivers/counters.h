@@ -27,17 +27,17 @@ struct counters {
 };
 
 /* -EAGAIN if no usable counter is free. */
-int counters_add(struct counters *counters, struct counter_event *event);
-void counters_del(struct counters *counters, struct counter_event *event);
-void counters_start(struct counters *counters, struct counter_event *event);
-void counters_stop(struct counters *counters, struct counter_event *event);
-void counters_update(struct counters *counters, struct counter_event *event);
+int counter_loop_add(struct counters *counters, struct counter_event *event);
+void counter_loop_del(struct counters *counters, struct counter_event *event);
+void counter_loop_start(struct counters *counters, struct counter_event *event);
+void counter_loop_stop(struct counters *counters, struct counter_event *event);
+void counter_loop_update(struct counters *counters, struct counter_event *event);
 
-void counters_enable_all(struct counters *counters);
-void counters_disable_all(struct counters *counters);
+void counter_loop_enable_all(struct counters *counters);
+void counter_loop_disable_all(struct counters *counters);
 
-bool counters_overflowed(struct counters *counters, const struct counter_event *event);
+bool counter_loop_overflowed(struct counters *counters, const struct counter_event *event);
 /* Takes the count and loads the counter again; true if a whole period has passed. */
-bool counters_reload(struct counters *counters, struct counter_event *event);
+bool counter_loop_reload(struct counters *counters, struct counter_event *event);
 
 #endif

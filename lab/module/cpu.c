@@ -228,18 +228,18 @@ static void start_event(struct perf_event *event, int flags)
 {
     if (local64_read(&event->hw.period_left) <= 0)
         event->hw.last_period = event->hw.sample_period;
-    drive(event, counters_start);
+    drive(event, counter_loop_start);
     perf_event_update_userpage(event);
 }
 
 static void stop_event(struct perf_event *event, int flags)
 {
-    drive(event, counters_stop);
+    drive(event, counter_loop_stop);
 }
 
 static void read_event(struct perf_event *event)
 {
-    drive(event, counters_update);
+    drive(event, counter_loop_update);
 }
 
 static int add_event(struct perf_event *event, int flags)

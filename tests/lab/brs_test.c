@@ -112,7 +112,7 @@ static struct counter_event *start_sampling(u64 levels)
 
     core_driver_disable_all(&rig.driver);
     assert_int_equal(core_driver_add(&rig.driver, event), 0);
-    counters_start(&rig.driver.counters, &event->counter);
+    counter_loop_start(&rig.driver.counters, &event->counter);
     core_driver_enable_all(&rig.driver);
     return &event->counter;
 }
@@ -183,7 +183,7 @@ static void check_switching(size_t users, const char *enabling, const char *disa
         /* perf_event_open ties each to counter 0; sharing must not depend on that. */
         branch_event(i, ALL_LEVELS)->counter.usable = 1U << i;
         assert_writes(assert_int_equal(core_driver_add(&rig.driver, &rig.events[i]), 0), "");
-        assert_writes(counters_start(&rig.driver.counters, &rig.events[i].counter), "L");
+        assert_writes(counter_loop_start(&rig.driver.counters, &rig.events[i].counter), "L");
     }
     for (int round = 0; round < 2; round++) {
         assert_writes(core_driver_enable_all(&rig.driver), enabling);
@@ -244,7 +244,7 @@ static void a_throttled_event_resumes_with_whole_stacks(void **state)
     run(TASK_A, 5 * PERIOD);
     assert_int_equal(rig.samples, 1);
     rig.throttle = false;
-    assert_writes(counters_start(&rig.driver.counters, event), "L+");
+    assert_writes(counter_loop_start(&rig.driver.counters, event), "L+");
     assert_whole_stacks_follow();
 }
 
@@ -256,9 +256,9 @@ static void an_event_may_stop_and_start_at_any_branch(void **state)
             struct counter_event *event = start_sampling(ALL_LEVELS);
 
             run(TASK_A, before);
-            assert_writes(counters_stop(&rig.driver.counters, event), "-");
+            assert_writes(counter_loop_stop(&rig.driver.counters, event), "-");
             run(TASK_A, stopped_for);
-            assert_writes(counters_start(&rig.driver.counters, event), "L+");
+            assert_writes(counter_loop_start(&rig.driver.counters, event), "L+");
             assert_whole_stacks_follow();
             assert_int_equal(rig.driver.brs.arm_depth, 1);
         }
