@@ -16,7 +16,7 @@ struct code_range {
 
 struct process_maps {
     VECTOR(struct code_range) ranges; /* ascending */
-    uint64_t old_at;
+    uint64_t first_read_at, old_at;
 };
 
 static void process_maps_destroy(struct process_maps *process)
@@ -113,7 +113,12 @@ struct pmuscope_error *software_maps_read(struct software_maps *maps,
             buffer_add(&out->records, record, record->size);
     }
     uint64_t took = now_ns(CLOCK_THREAD_CPUTIME_ID) - began;
-    process->old_at = now_ns(CLOCK_MONOTONIC) + MAX(LEAST_AGE, took * AGE_PER_READING_TIME);
+    /* A young process is still loading its libraries. */
+    const struct process_maps *previous = entry->pointer;
+    uint64_t now = now_ns(CLOCK_MONOTONIC);
+    process->first_read_at = previous ? previous->first_read_at : now;
+    process->old_at =
+        now + MIN((now - process->first_read_at) / 2, MAX(LEAST_AGE, took * AGE_PER_READING_TIME));
     process_maps_destroy(entry->pointer);
     entry->pointer = TAKE(process);
     return NULL;

@@ -79,9 +79,10 @@ static struct pmuscope_error *change_task(void *context, const struct task_recor
 static struct pmuscope_error *inspect_sample(void *context, const struct softpmu_sample *sample)
 {
     struct software_source *source = context;
-    source->synthesis.time = sample_clock_now(source->setup->clock);
-    if (!sample->run.code_changed && !software_maps_lack(&source->maps, sample))
+    if (!software_maps_lack(&source->maps, sample) &&
+        !software_maps_are_old(&source->maps, sample->pid))
         return NULL;
+    source->synthesis.time = sample_clock_now(source->setup->clock);
     TRY(software_maps_read(&source->maps, sample, &source->synthesis));
     source->unreadable += software_maps_lack(&source->maps, sample);
     return flush(source);
@@ -135,11 +136,6 @@ static struct pmuscope_error *add_sample(void *context, const struct softpmu_sam
         add_stack(out, &source->attr, sample);
     buffer_end_record(out, start);
     source->samples++;
-
-    if (software_maps_are_old(&source->maps, sample->pid)) {
-        source->synthesis.time = sample_clock_now(source->setup->clock);
-        TRY(software_maps_read(&source->maps, sample, &source->synthesis));
-    }
     return flush(source);
 }
 

@@ -37,6 +37,7 @@ void pacing_poll_soon(struct tracer *tracer)
 
 void pacing_interrupt(struct tracee *tracee)
 {
+    tracee->interrupted_at = now_ns(CLOCK_MONOTONIC);
     tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0) == 0;
 }
 

@@ -54,7 +54,6 @@ struct run {
 
     size_t count;
     enum run_end end;
-    bool code_changed; /* an address held another instruction than last time */
 };
 
 void interpreter_run(struct interpreter *interpreter, const struct stopped_thread *thread,

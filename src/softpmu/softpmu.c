@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
@@ -14,6 +15,7 @@
 
 /* A thread in uninterruptible sleep may never answer an interrupt. */
 #define LONGEST_FAREWELL (500 * NS_PER_MS)
+#define SHORTEST_SLICE (100 * NS_PER_US)
 
 /* Any other source of an epoll event is the number of the thread whose timer it is. */
 enum wake_source {
@@ -50,6 +52,9 @@ static bool handle_next(struct tracer *tracer, pid_t tid)
     tid = info.si_pid;
     struct tracee *tracee = tracee_find(tracer, tid);
     if (info.si_code == CLD_TRAPPED) {
+        /* A thread whose exec changed its number obeys only once that stop has been collected. */
+        if (info.si_status >> 8 == PTRACE_EVENT_EXEC)
+            waitid(P_PID, (id_t)tid, &(siginfo_t){0}, (flags & ~WEXITED) | WSTOPPED);
         tracee = tracee ?: tracee_adopt(tracer, tid);
         if (tracee)
             stop_handle(tracer, tracee, info.si_status);
@@ -139,10 +144,28 @@ static void leave_threads(struct tracer *tracer)
         tracee_forget(tracer, *VECTOR_LAST(&tracer->tracees));
 }
 
+/* From Linux 6.12, asking for short time slices lets a thread run as soon as it wakes. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } scheduling;
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) < 0 ||
+        scheduling.policy != SCHED_OTHER)
+        return;
+    scheduling.slice = SHORTEST_SLICE;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
 static void *run_thread(void *context)
 {
     struct softpmu *sampler = context;
     sampler->tid = gettid();
+    ask_for_short_slices();
     sampler->attach_error = tracees_attach(&sampler->tracer);
     sampler->tracer.is_ending = sampler->attach_error != NULL;
     sem_post(&sampler->attached);

@@ -1,8 +1,12 @@
 /* What is done with a thread at each kind of ptrace stop. */
 #include <sys/ptrace.h>
 
+#include "base/now.h"
 #include "softpmu/memory.h"
 #include "softpmu/tracer.h"
+
+/* A thread that takes longer to answer an interrupt may not have been on a CPU. */
+#define PROMPT_STOP (250 * NS_PER_US)
 
 enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
@@ -23,7 +27,7 @@ static void resume(struct tracer *tracer, struct tracee *tracee, long signal)
 }
 
 /* An interrupted thread's sample stands for the CPU time that it has used since its last. */
-static bool weigh(struct tracer *tracer, struct tracee *tracee, uint64_t *period)
+static bool weigh(struct tracer *tracer, struct tracee *tracee, bool is_in_call, uint64_t *period)
 {
     uint64_t run_time, before = tracee->run_time_at_sample;
     if (!proc_read_run_time(tracee->tid, &run_time))
@@ -31,6 +35,10 @@ static bool weigh(struct tracer *tracer, struct tracee *tracee, uint64_t *period
     if (before && run_time - before < *period / LEAST_PART_OF_PERIOD)
         return false;
     uint64_t used = run_time - (before ?: tracee->run_time_at_exec);
+    /* Threads give up the CPU in system calls far more often than their time there accounts for. */
+    uint64_t waited = now_ns(CLOCK_MONOTONIC) - tracee->interrupted_at;
+    if (is_in_call && waited > MAX(used, PROMPT_STOP))
+        return false;
     uint64_t weight = MIN(used, before ? *period * MOST_PERIODS : *period);
     tracer->totals.missed += before ? (used - weight) / *period : 0;
     *period = weight;
@@ -61,7 +69,7 @@ static void sample_and_resume(struct tracer *tracer, struct tracee *tracee,
     timer_read_cpu(&tracee->timer, &sample.cpu);
     resume(tracer, tracee, 0);
 
-    if (!by_timer && !weigh(tracer, tracee, &sample.period))
+    if (!by_timer && !weigh(tracer, tracee, thread->call >= 0, &sample.period))
         return;
     if (by_timer && ++tracee->timer_stops % STOPS_PER_REVIEW == 0)
         pacing_review_timer(tracer, tracee);

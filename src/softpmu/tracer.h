@@ -22,7 +22,7 @@ struct tracee {
     uint64_t own_mask;
 
     bool is_interrupted; /* and has not stopped yet */
-    uint64_t next_poll;
+    uint64_t interrupted_at, next_poll;
     unsigned idle_polls;
     uint64_t run_time_at_exec, run_time_at_sample;
 

@@ -59,8 +59,7 @@ static bool is_in_memory(struct cpu *cpu, const struct instruction *instruction)
 }
 
 /* `position` comes in as a guess. */
-static const struct instruction *fetch(struct interpreter *interpreter, size_t *position,
-                                       struct run *run)
+static const struct instruction *fetch(struct interpreter *interpreter, size_t *position)
 {
     struct cpu *cpu = &interpreter->cpu;
     size_t count = interpreter->decoded.count;
@@ -70,10 +69,7 @@ static const struct instruction *fetch(struct interpreter *interpreter, size_t *
     }
     if (*position < count) {
         struct instruction *known = &interpreter->decoded.items[*position];
-        if (is_in_memory(cpu, known))
-            return known;
-        run->code_changed = true;
-        return decode_next(cpu, known) ? known : NULL;
+        return is_in_memory(cpu, known) || decode_next(cpu, known) ? known : NULL;
     }
 
     struct instruction instruction;
@@ -94,11 +90,10 @@ void interpreter_run(struct interpreter *interpreter, const struct stopped_threa
         forget_decoded(interpreter);
     cpu_load(cpu, thread);
     run->count = 0;
-    run->code_changed = false;
 
     size_t budget = MAX_INSTRUCTIONS_PER_BRANCH * MAX(run->depth, 16);
     for (size_t position = SIZE_MAX; run->count < run->depth && cpu->end == RUN_FULL; position++) {
-        const struct instruction *instruction = fetch(interpreter, &position, run);
+        const struct instruction *instruction = fetch(interpreter, &position);
         if (!instruction || !budget--) {
             cpu_end(cpu, instruction ? RUN_TOO_LONG : RUN_TRAP);
             break;
