@@ -1,0 +1,32 @@
+"""`record` where perf_event_open is denied."""
+import pytest
+
+from support import product
+
+
+@pytest.mark.threads
+def test_a_known_split_comes_with_whole_stacks(pmuscope, without_perf, split):
+    result = product.run(*without_perf, pmuscope.path, "record", "-F", 4000, split, 1000)
+    assert "perf_event_open is forbidden" in result.stderr
+    rows = {row.get("symbol"): row["total"]["percent"]
+            for row in pmuscope.json("report")["events"][0]["rows"]
+            if row["dso"].endswith("split")}
+    assert rows["larger"] == pytest.approx(70, abs=3)
+    assert rows["smaller"] == pytest.approx(30, abs=3)
+    assert rows["_start"] >= 99
+
+
+def test_a_sleeping_program_has_no_samples(pmuscope, without_perf):
+    product.run(*without_perf, pmuscope.path, "record", "sleep", 0.3)
+    assert pmuscope.json("info")["period"] < 20_000_000
+
+
+def test_what_needs_perf_events_gives_their_refusal(pmuscope, without_perf):
+    for options in (["-a"], ["-e", "page-faults"]):
+        result = product.run(*without_perf, pmuscope.path, "record", *options, "true", status=1)
+        assert "seccomp" in result.stderr
+
+
+def test_a_command_that_cannot_run_is_reported(pmuscope, without_perf):
+    result = product.run(*without_perf, pmuscope.path, "record", "no-such-command", status=127)
+    assert "command not found" in result.stderr
