@@ -13,19 +13,28 @@
 
 #include <pmuscope/api.h>
 
+/* Saves a jump on every call. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define PMUSCOPE_MARK_API PMUSCOPE_API __attribute__((noplt))
+#else
+#define PMUSCOPE_MARK_API PMUSCOPE_API
+#endif
+
 PMUSCOPE_BEGIN_DECLS
 
 /* Regions belong to a thread, and nest up to 64 deep. */
-PMUSCOPE_API void pmuscope_mark_begin(const char *name);
+PMUSCOPE_MARK_API void pmuscope_mark_begin(const char *name);
 
 /* Ends the calling thread's innermost region, if it has one. */
-PMUSCOPE_API void pmuscope_mark_end(void);
+PMUSCOPE_MARK_API void pmuscope_mark_end(void);
 
-PMUSCOPE_API void pmuscope_mark_instant(const char *name);
+PMUSCOPE_MARK_API void pmuscope_mark_instant(const char *name);
 
 /* A quantity at this moment, such as the length of a queue. */
-PMUSCOPE_API void pmuscope_mark_value(const char *name, double value);
+PMUSCOPE_MARK_API void pmuscope_mark_value(const char *name, double value);
 
 PMUSCOPE_END_DECLS
+
+#undef PMUSCOPE_MARK_API
 
 #endif

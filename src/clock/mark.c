@@ -10,6 +10,10 @@
 #include "clock/mark_arena.h"
 #include "clock/page.h"
 
+enum {
+    PREFETCH_DISTANCE = 512
+};
+
 /* What a thread reads in place of the arena's session, before and after it has a slot. */
 static const _Atomic uint32_t needs_setup = 1, never_recorded = 0;
 
@@ -186,15 +190,31 @@ static inline bool has_room(uint64_t head)
            MARK_RING_SIZE;
 }
 
-static inline void write_entry(uint64_t head, enum mark_kind kind, const char *name, double value)
+/* Names are short, and a call to memcpy would cost as much as the copy. */
+static inline void copy_name(char *to, const char *name, size_t length)
+{
+    const size_t word = sizeof(uint64_t);
+    if (length < word) {
+        for (size_t i = 0; i < length; i++)
+            to[i] = name[i];
+        return;
+    }
+    for (size_t i = 0; i < length - word; i += word)
+        memcpy(to + i, name + i, word);
+    memcpy(to + length - word, name + length - word, word);
+}
+
+static inline __attribute__((always_inline)) void write_entry(uint64_t head, enum mark_kind kind,
+                                                              const char *name, double value)
 {
     struct mark_entry *entry = (struct mark_entry *)(self.ring + head % MARK_RING_SIZE);
     char *text = (char *)(entry + 1);
     if (kind == MARK_VALUE)
         text = mempcpy(text, &value, sizeof(value));
-    uint32_t length = 0;
-    for (char letter; name && length < MARK_MAX_NAME_LENGTH && (letter = name[length]); length++)
-        text[length] = letter;
+    uint32_t length = name ? (uint32_t)strnlen(name, MARK_MAX_NAME_LENGTH) : 0;
+    copy_name(text, name, length);
+    /* The recorder's CPU has the lines that come next. */
+    __builtin_prefetch((char *)entry + PREFETCH_DISTANCE, 1);
     size_t size = (size_t)(text - (char *)entry) + ALIGN_UP(length, 8);
     *entry = (struct mark_entry){counter_roughly_now(), (uint16_t)size, (uint8_t)kind,
                                  (uint8_t)self.depth, length};
@@ -202,7 +222,8 @@ static inline void write_entry(uint64_t head, enum mark_kind kind, const char *n
     atomic_store_explicit(&self.slot->head, head + size, memory_order_release);
 }
 
-static inline void write_or_drop(enum mark_kind kind, const char *name, double value)
+static inline __attribute__((always_inline)) void write_or_drop(enum mark_kind kind,
+                                                                const char *name, double value)
 {
     uint64_t head = atomic_load_explicit(&self.slot->head, memory_order_relaxed);
     if (kind == MARK_END) {
