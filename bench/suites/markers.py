@@ -1,0 +1,33 @@
+"""What a marker costs, and how well markers and samples line up."""
+import json
+
+from bench.harness import Bench
+
+
+def measure_cost(bench: Bench) -> None:
+    program = bench.compile("bench/programs/marker_cost.c", library=True)
+    recorder = [str(bench.pmuscope), "record", "-o", "markers.data"]
+    for label, prefix, limit in (("while recording", recorder, 1.0), ("otherwise", [], 0.1)):
+        marker, clock = map(float, bench.run([*prefix, str(program)]).split())
+        bench.figure(f"a marker {label}, in clock_gettimes", marker / clock, "x",
+                     f"{marker:.1f} ns against {clock:.1f} ns", at_most=limit)
+
+
+def measure_attribution(bench: Bench) -> None:
+    program = bench.compile("tests/clock/programs/marks.c", library=True)
+    bench.run([bench.pmuscope, "record", "-o", "regions.data", program, "alternate", "10000"])
+    clock = json.loads(bench.run([bench.pmuscope, "info", "--json", "-i", "regions.data"]))["clock"]
+    lines = bench.run([bench.pmuscope, "script", "--json", "-i", "regions.data"]).splitlines()
+    samples = [json.loads(line) for line in lines]
+    for region in ("ping", "pong"):
+        inside = [sample for sample in samples if sample.get("region") == region]
+        right = sum(any(frame.get("symbol") == f"in_{region}" for frame in sample["stack"])
+                    for sample in inside)
+        bench.figure(f"samples of 200 us region {region} in its function", 100 * right / len(inside),
+                     "%", f"{right} of {len(inside)}; {clock['source']} conversion, within "
+                     f"{clock.get('error_ns', 0)} ns", at_least=99)
+
+
+def run(bench: Bench) -> None:
+    measure_cost(bench)
+    measure_attribution(bench)
