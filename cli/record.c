@@ -22,18 +22,31 @@ struct session {
     bool ends_workload; /* the recording ended first, and nothing else will end the workload */
 };
 
-/* SIGPIPE and SIGXFSZ are among them so that a failed write is an error, not the end of us. */
-static struct pmuscope_error *catch_signals(int *fd)
+static void session_free(struct session *session)
 {
-    static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ};
+    close_indirect(&session->signal_fd);
+}
+
+/* A failed write should be an error, not the end of us. */
+static void block_write_signals(void)
+{
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(caught); i++) {
-        struct sigaction action;
-        sigaction(caught[i], NULL, &action);
-        if (caught[i] != SIGHUP || action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&set, caught[i]);
-    }
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+static struct pmuscope_error *catch_requests(int *fd)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGUSR2);
+    struct sigaction on_hangup;
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN) /* not nohup */
+        sigaddset(&set, SIGHUP);
     sigprocmask(SIG_BLOCK, &set, NULL);
     *fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     return *fd < 0 ? error_from_errno("cannot catch signals") : NULL;
@@ -49,8 +62,7 @@ enum request {
 static enum request read_request(int signal_fd)
 {
     struct signalfd_siginfo info;
-    if (read(signal_fd, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGPIPE ||
-        info.ssi_signo == SIGXFSZ)
+    if (read(signal_fd, &info, sizeof(info)) != sizeof(info))
         return NO_REQUEST;
     if (info.ssi_signo == SIGUSR2)
         return REQUEST_SWITCH;
@@ -128,6 +140,8 @@ static struct pmuscope_error *record(struct session *session, const struct recor
 {
     CLEANUP(recorder_cleanup) struct recorder *recorder = NULL;
     TRY(recorder_create(options, session->workload, session->notes, &recorder));
+    /* Only now, since opening a FIFO waits for its reader. */
+    TRY(catch_requests(&session->signal_fd));
     TRY(recorder_start(recorder));
     if (!session->workload && isatty(STDERR_FILENO) && !session->settings->quiet)
         notes_add(session->notes, "recording; Ctrl-C finishes the file");
@@ -177,12 +191,10 @@ static struct pmuscope_error *run(void *argument, struct invocation *invocation)
                                            .with_markers = !target_names_tasks(&options->target)};
         TRY(workload_create(&command, &workload));
     }
-    AUTO_CLOSE int signal_fd = -1;
-    TRY(catch_signals(&signal_fd));
-    struct session session = {.settings = settings,
-                              .notes = invocation->notes,
-                              .workload = workload,
-                              .signal_fd = signal_fd};
+    block_write_signals();
+    CLEANUP(session_free)
+    struct session session = {
+        .settings = settings, .notes = invocation->notes, .workload = workload, .signal_fd = -1};
     struct pmuscope_error *error = record(&session, options);
     if (!workload || workload_is_held(workload))
         return error;

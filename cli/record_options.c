@@ -223,11 +223,25 @@ const struct option_spec record_option_table[] = {
     {0},
 };
 
-struct pmuscope_error *record_options_check(const struct record_options *options, bool has_command)
+/* An optional value that is typed apart from its option would be run as the command. */
+static struct pmuscope_error *check_stray_value(const struct output_options *output,
+                                                const char *word)
+{
+    const char *unit = word + strspn(word, "0123456789.");
+    if (output->compression_level && unit > word && !*unit)
+        return error_new(EINVAL, "-z takes its level without a space: -z%s", word);
+    bool is_amount = unit > word && strlen(unit) == 1 && strchr("BKMGsmh", *unit);
+    if (output->switch_on_request && (is_amount || text_equal(word, "signal")))
+        return error_new(EINVAL, "join the value with '=': --switch-output=%s", word);
+    return NULL;
+}
+
+struct pmuscope_error *record_options_check(const struct record_options *options,
+                                            const char *command)
 {
     const struct target *target = &options->target;
     const struct output_options *output = &options->output;
-    if (!has_command && !target_names_tasks(target) && !target_is_system_wide(target) &&
+    if (!command && !target_names_tasks(target) && !target_is_system_wide(target) &&
         !options->cgroups)
         return error_with_remedy(error_new(EINVAL, "there is nothing to record"),
                                  "give a command, a process (-p PID) or the whole machine (-a)");
@@ -246,7 +260,7 @@ struct pmuscope_error *record_options_check(const struct record_options *options
         return error_new(EINVAL, "--overwrite-size needs --overwrite");
     if (!*output->path)
         return error_new(EINVAL, "-o: the file name is empty");
-    return NULL;
+    return command ? check_stray_value(output, command) : NULL;
 }
 
 void record_options_free(struct record_options *options)

@@ -242,6 +242,8 @@ def test_a_terminal_is_refused(pmuscope, busy):
     ("--call-graph stack true", "choose from dwarf"),
     ("-k monotnic true", "monotonic"),
     ("-m 0 true", "one page"),
+    ("-z 3 true", "-z3"),
+    ("--switch-output 1G true", "--switch-output=1G"),
     ("-z99 true", "highest level"),
     ("--filter x true", "must follow the -e"),
     ("--switch-output=5 true", "a size such as"),
