@@ -10,7 +10,7 @@ void counters_free(struct counters *counters)
     VECTOR_FREE(&counters->all);
     gpu_meter_destroy(TAKE(counters->meter));
     free(TAKE(counters->cells));
-    free(TAKE(counters->refused));
+    free(TAKE(counters->events));
 }
 
 struct pmuscope_error *counters_start(const struct counters *counters)

@@ -23,21 +23,21 @@ struct counter {
     struct reading last;
 };
 
+struct event_state {
+    enum stat_state refused; /* STAT_COUNTED if it was not */
+    bool is_frequency;       /* asked once: sysfs no longer tells when the GPU has gone */
+    bool is_sum;             /* other events are shown in its rows */
+    size_t shown_in;         /* the event in whose rows it is shown */
+};
+
 struct counters {
     const struct stat_options *options;
     const struct places *places;
     VECTOR(struct counter) all;
     struct gpu_meter *meter; /* has the GPU frequencies, which are no counts; or NULL */
     struct cell *cells;
-    enum stat_state *refused; /* for each event; STAT_COUNTED if it was not */
+    struct event_state *events;
 };
-
-/* The index of the event in whose rows this one is shown. */
-static inline size_t row_event_of(const struct stat_options *options, size_t event)
-{
-    const struct event *own = &options->events->items[event];
-    return options->no_merge || gpu_event_is_frequency(own) ? event : own->merged_into;
-}
 
 static inline struct cell *counters_cell(const struct counters *counters, size_t event, size_t part)
 {

@@ -23,16 +23,17 @@ struct group {
     size_t first, end;
 };
 
-static bool has_own_counter(const struct event *event)
+static bool has_own_counter(const struct counters *counters, size_t index)
 {
-    return event->attr.type != EVENT_TYPE_TIME && !gpu_event_is_frequency(event);
+    return counters->options->events->items[index].attr.type != EVENT_TYPE_TIME &&
+           !counters->events[index].is_frequency;
 }
 
 static struct pmuscope_error *accept_refusal(struct opening *opening, size_t index,
                                              struct open_target target, int code)
 {
     const struct stat_options *options = opening->options;
-    enum stat_state *refused = &opening->counters->refused[index];
+    enum stat_state *refused = &opening->counters->events[index].refused;
     if (opening->lacks_core_pmu && attr_is_generic_hardware(&options->events->items[index].attr)) {
         *refused = STAT_NOT_SUPPORTED;
         return NULL;
@@ -87,7 +88,7 @@ static struct pmuscope_error *add_counter(struct opening *opening, size_t index,
 {
     const struct stat_options *options = opening->options;
     const struct event *event = &options->events->items[index];
-    size_t *time_keeper = &opening->progress[row_event_of(options, index)].time_keeper;
+    size_t *time_keeper = &opening->progress[opening->counters->events[index].shown_in].time_keeper;
     *time_keeper = *time_keeper ? *time_keeper : index + 1;
     opening->any_opened = opening->progress[index].has_opened = cell->is_open = true;
     struct counter counter = {
@@ -123,11 +124,11 @@ static struct pmuscope_error *open_at(struct opening *opening, struct group grou
     size_t part = places_part_of(counters->places, target.pid, target.cpu), leader = 0;
     TRY(VECTOR_RESERVE(&counters->all, counters->all.count + group.end - group.first));
     for (size_t i = group.first; i < group.end; i++) {
-        if (!has_own_counter(&events->items[i]))
+        if (!has_own_counter(counters, i))
             continue;
-        struct cell *cell = counters_cell(counters, row_event_of(opening->options, i), part);
+        struct cell *cell = counters_cell(counters, counters->events[i].shown_in, part);
         cell->places++;
-        if (counters->refused[i])
+        if (counters->events[i].refused)
             continue;
         prepare_attr(opening, &events->items[i], target);
         int fd = event_open_quietly(events, i, target);
@@ -221,18 +222,32 @@ static struct pmuscope_error *open_groups(struct opening *opening)
         TRY(open_group(opening, group));
     }
     for (size_t i = 0; i < events->count; i++)
-        if (gpu_event_is_frequency(&events->items[i]))
+        if (opening->counters->events[i].is_frequency)
             TRY(open_frequency(opening, i));
     return opening->any_opened ? NULL : TAKE(opening->denial);
+}
+
+/* The frequencies of several GPUs do not add up. */
+static void assign_rows(struct counters *counters)
+{
+    const struct stat_options *options = counters->options;
+    for (size_t i = 0; i < options->events->count; i++) {
+        const struct event *event = &options->events->items[i];
+        struct event_state *state = &counters->events[i];
+        state->is_frequency = gpu_event_is_frequency(event);
+        state->shown_in = options->no_merge || state->is_frequency ? i : event->merged_into;
+        counters->events[state->shown_in].is_sum = state->shown_in != i;
+    }
 }
 
 struct pmuscope_error *counters_open(struct counters *counters, int command_pid)
 {
     size_t count = counters->options->events->count + 1;
     AUTO_FREE struct event_progress *progress = calloc(count, sizeof(*progress));
-    counters->refused = calloc(count, sizeof(*counters->refused));
+    counters->events = calloc(count, sizeof(*counters->events));
     counters->cells = calloc(count * counters->places->parts.count, sizeof(*counters->cells));
-    TRY_ALLOC(progress && counters->refused && counters->cells);
+    TRY_ALLOC(progress && counters->events && counters->cells);
+    assign_rows(counters);
     struct opening opening = {.counters = counters,
                               .options = counters->options,
                               .command_pid = command_pid,

@@ -16,15 +16,15 @@ static void set_time(const struct stat_table *table, struct stat_row *row)
 }
 
 /* One kind of core misses the time that a thread spends on the others, and that is no loss. */
-static bool counts_one_kind_of_core(const struct stat_options *options, size_t index)
+static bool counts_one_kind_of_core(const struct counters *counters, size_t index)
 {
+    const struct stat_options *options = counters->options;
     const struct event *event = &options->events->items[index];
-    bool stands_for_all = !options->no_merge && event->name != event->merged_name;
     return event->pmu && event->pmu->is_core && options->events->pmus->cores.count > 1 &&
-           !stands_for_all && !target_is_system_wide(&options->target);
+           !counters->events[index].is_sum && !target_is_system_wide(&options->target);
 }
 
-static void set_count(const struct stat_options *options, size_t index, const struct cell *cell,
+static void set_count(const struct counters *counters, size_t index, const struct cell *cell,
                       enum stat_span span, struct stat_row *row)
 {
     struct reading reading =
@@ -37,7 +37,7 @@ static void set_count(const struct stat_options *options, size_t index, const st
         return;
     row->state = STAT_COUNTED;
     row->value = (double)(row->is_level ? cell->now.value : reading.value) * row->event->scale;
-    if (!options->no_scale && !row->is_level && !counts_one_kind_of_core(options, index))
+    if (!counters->options->no_scale && !row->is_level && !counts_one_kind_of_core(counters, index))
         row->value /= row->share;
 }
 
@@ -46,6 +46,7 @@ static struct pmuscope_error *add_rows(const struct counters *counters, size_t i
 {
     const struct stat_options *options = counters->options;
     const struct event *event = &options->events->items[index];
+    const struct event_state *state = &counters->events[index];
     size_t rows_before = table->rows.count, part_count = counters->places->parts.count;
     for (size_t part = 0; part < part_count; part++) {
         const struct cell *cell = counters_cell(counters, index, part);
@@ -55,8 +56,7 @@ static struct pmuscope_error *add_rows(const struct counters *counters, size_t i
             continue;
         struct stat_row row = {
             .event = event,
-            .name = options->no_merge || gpu_event_is_frequency(event) ? event->name
-                                                                       : event->merged_name,
+            .name = options->no_merge || state->is_frequency ? event->name : event->merged_name,
             .unit = event->unit,
             .cgroup = options->scopes[index].cgroup,
             .part = &counters->places->parts.items[part],
@@ -66,14 +66,14 @@ static struct pmuscope_error *add_rows(const struct counters *counters, size_t i
         };
         if (is_time)
             set_time(table, &row);
-        else if (cell->is_open && gpu_event_is_frequency(event))
+        else if (cell->is_open && state->is_frequency)
             row_set_frequency(&row, span == SPAN_WHOLE_RUN
                                         ? gpu_meter_whole_run(counters->meter, index)
                                         : gpu_meter_take_interval(counters->meter, index));
         else if (cell->is_open)
-            set_count(options, index, cell, span, &row);
-        else if (counters->refused[index])
-            row.state = counters->refused[index];
+            set_count(counters, index, cell, span, &row);
+        else if (state->refused)
+            row.state = state->refused;
         TRY(VECTOR_PUSH(&table->rows, row));
     }
     return NULL;
@@ -90,7 +90,7 @@ struct pmuscope_error *rows_fill(const struct counters *counters, enum stat_span
 {
     table->rows.count = 0;
     for (size_t i = 0; i < counters->options->events->count; i++)
-        if (row_event_of(counters->options, i) == i)
+        if (counters->events[i].shown_in == i)
             TRY(add_rows(counters, i, span, table));
     /* perf goes by core or socket first, and in the other splits by event. */
     if (split_joins_cpus(counters->options->split))

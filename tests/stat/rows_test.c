@@ -21,9 +21,14 @@ static void fill_table(bool no_merge, void (*check)(const struct stat_row *rows)
     const struct reading apart[] = {{600, 100, 60}, {100, 100, 20}, {1800, 100, 60}, {50, 100, 20}};
     const struct reading summed[] = {{700, 100, 80}, {0}, {1850, 100, 80}, {0}};
     struct cell cells[4];
-    for (size_t i = 0; i < COUNT_OF(cells); i++)
+    struct event_state states[4];
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
         cells[i] = (struct cell){1, true, .now = no_merge ? apart[i] : summed[i]};
-    struct counters counters = {.options = &options, .places = &places, .cells = cells};
+        states[i] = (struct event_state){.is_sum = !no_merge,
+                                         .shown_in = no_merge ? i : events.items[i].merged_into};
+    }
+    struct counters counters = {
+        .options = &options, .places = &places, .cells = cells, .events = states};
     struct stat_table table = {.elapsed_ns = 100};
     assert_ok(rows_fill(&counters, SPAN_WHOLE_RUN, &table));
     assert_ok(metrics_derive(&table));
