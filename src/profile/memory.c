@@ -2,10 +2,10 @@
 
 #include "ibs/rules.h"
 #include "profile/code_filter.h"
-#include "profile/touch_order.h"
 
 enum {
-    SITE_BITS = 28
+    SITE_BITS = 28,
+    RECENT_SITES = 4096,
 };
 
 union outcome_key {
@@ -18,8 +18,14 @@ union outcome_key {
 struct collection {
     struct memory_profile *profile;
     struct analysis *analysis;
-    uint64_t min_latency;
+    struct memory_profile_options options;
     VECTOR(struct access_format) formats; /* by event */
+};
+
+struct recent_site {
+    struct access_site site;
+    uint32_t id;
+    bool is_filled;
 };
 
 struct worker {
@@ -27,37 +33,12 @@ struct worker {
     struct code_filter code_filter;
     struct object_finder objects;
     struct intern_table sites;
+    struct recent_site recent_sites[RECENT_SITES];
     struct hash_map samples_by_outcome;
-    struct hash_map touch_by_hash; /* to its index, plus 1 */
-    VECTOR(struct touch) touches;
+    struct touch_table touches;
     struct fetch_table fetches;
     uint64_t other_samples;
 };
-
-static bool is_same_touch(const struct touch *a, const struct touch *b)
-{
-    return a->address == b->address && a->pid == b->pid && a->tid == b->tid && a->site == b->site &&
-           a->width == b->width && a->writes == b->writes;
-}
-
-static struct pmuscope_error *find_touch(struct worker *worker, const struct touch *wanted,
-                                         struct touch **found)
-{
-    uint64_t who = hash_combine(hash_key_of_pair(wanted->pid, wanted->tid),
-                                hash_key_of_pair(wanted->site, wanted->width));
-
-    for (uint64_t hash = hash_combine(who, wanted->address);; hash++) {
-        struct hash_entry *entry;
-        TRY_ALLOC(entry = hash_map_put(&worker->touch_by_hash, hash));
-        if (!entry->number) {
-            TRY(VECTOR_PUSH(&worker->touches, *wanted));
-            entry->number = worker->touches.count;
-        }
-        *found = &worker->touches.items[entry->number - 1];
-        if (is_same_touch(*found, wanted))
-            return NULL;
-    }
-}
 
 /* Hardware tells less of stores: one that missed L1 may have had to take the line from a peer. */
 static bool may_have_moved(const struct access *access)
@@ -71,22 +52,47 @@ static bool may_have_moved(const struct access *access)
 static struct pmuscope_error *add_touch(struct worker *worker, const struct task_state *task,
                                         const struct access *access, uint32_t site, uint64_t offset)
 {
-    struct touch *touch;
-    struct touch wanted = {
+    struct touch touch = {
         .address = access->address,
         .pid = is_kernel_data(access->address) ? NO_TASK : task->pid,
         .tid = task->tid,
         .site = site,
         .width = (uint16_t)access->width,
         .writes = access->writes,
+        .may_have_moved = may_have_moved(access),
+        .command = task->command,
         .object_offset = offset,
+        .cost = {1, access->latency != 0, access->latency},
+        .modified = access->modified,
     };
 
-    TRY(find_touch(worker, &wanted, &touch));
-    touch->command = task->command;
-    access_cost_add(&touch->cost, (struct access_cost){1, access->latency != 0, access->latency});
-    touch->may_have_moved |= may_have_moved(access);
-    touch->modified += access->modified;
+    return touch_table_add(&worker->touches, &touch);
+}
+
+static bool is_same_site(const struct access_site *a, const struct access_site *b)
+{
+    const struct data_object *x = &a->object, *y = &b->object;
+
+    return a->code.offset == b->code.offset && a->code.binary == b->code.binary &&
+           x->kind == y->kind && x->symbol == y->symbol && x->binary == y->binary &&
+           x->start == y->start && x->size == y->size && x->pid == y->pid;
+}
+
+static struct pmuscope_error *find_site(struct worker *worker, const struct access_site *site,
+                                        uint32_t *id)
+{
+    uint64_t object = (uintptr_t)site->object.symbol + site->object.start + site->object.kind;
+    struct recent_site *recent =
+        &worker->recent_sites[hash_combine(object, site->code.offset) % RECENT_SITES];
+
+    if (!recent->is_filled || !is_same_site(&recent->site, site)) {
+        TRY(intern(&worker->sites, site, sizeof(*site), id));
+        if (*id >> SITE_BITS)
+            return error_new(EFBIG, "more than %d pairs of an instruction and its data",
+                             1 << SITE_BITS);
+        *recent = (struct recent_site){*site, *id, true};
+    }
+    *id = recent->id;
     return NULL;
 }
 
@@ -100,15 +106,14 @@ static struct pmuscope_error *add_access(struct worker *worker, const struct tas
 
     if (access->address)
         site.object = object_find(&worker->objects, task, access->address, &offset);
-    TRY(intern(&worker->sites, &site, sizeof(site), &id));
-    if (id >> SITE_BITS)
-        return error_new(EFBIG, "more than %d pairs of an instruction and its data",
-                         1 << SITE_BITS);
+    TRY(find_site(worker, &site, &id));
     union outcome_key key = {{access->latency & MEMORY_MAX_LATENCY, access->kind & 7,
                               access->level & 31, access->tlb & 15, id & ((1U << SITE_BITS) - 1)}};
     TRY_ALLOC(entry = hash_map_put(&worker->samples_by_outcome, key.bits));
     entry->number++;
-    return access->address ? add_touch(worker, task, access, id, offset) : NULL;
+    if (!access->address || !worker->collection->options.with_touches)
+        return NULL;
+    return add_touch(worker, task, access, id, offset);
 }
 
 static struct pmuscope_error *take_sample(void *context, const struct walked_sample *walked)
@@ -134,7 +139,7 @@ static struct pmuscope_error *take_sample(void *context, const struct walked_sam
         worker->other_samples++;
         return NULL;
     }
-    if (collection->min_latency && access.latency <= collection->min_latency)
+    if (collection->options.min_latency && access.latency <= collection->options.min_latency)
         return NULL;
     access.latency = MIN(access.latency, MEMORY_MAX_LATENCY);
     return add_access(worker, walked->task, code, &access);
@@ -169,12 +174,7 @@ static struct pmuscope_error *merge_worker(void *context, void *memory)
                                          .samples = entry->number};
         TRY(VECTOR_PUSH(&profile->outcomes, outcome));
     }
-    hash_map_free(&worker->touch_by_hash);
-    VECTOR_FOR_EACH(touch, &worker->touches) {
-        touch->site = ids.items[touch->site];
-        TRY(VECTOR_PUSH(&profile->touches, *touch));
-    }
-    VECTOR_FREE(&worker->touches);
+    TRY(touch_list_absorb(&profile->touches, &worker->touches, ids.items));
     profile->other_samples += worker->other_samples;
     return fetch_table_merge(&profile->fetches, &worker->fetches);
 }
@@ -186,8 +186,7 @@ static void free_worker(void *memory)
     code_filter_free(&worker->code_filter);
     intern_table_free(&worker->sites);
     hash_map_free(&worker->samples_by_outcome);
-    hash_map_free(&worker->touch_by_hash);
-    VECTOR_FREE(&worker->touches);
+    touch_table_free(&worker->touches);
     fetch_table_free(&worker->fetches);
 }
 
@@ -208,7 +207,8 @@ static struct pmuscope_error *learn_formats(struct collection *collection)
         return NULL;
     profile->has_faults_only = !(origins & (1U << ORIGIN_GENERIC_FIELDS | 1U << ORIGIN_IBS_OP));
     if (profile->has_faults_only)
-        return collection->min_latency ? error_new(EINVAL, "page faults have no latency") : NULL;
+        return collection->options.min_latency ? error_new(EINVAL, "page faults have no latency")
+                                               : NULL;
     notes_add(analysis->notes, "page faults are left out, as there are samples of accesses");
     VECTOR_FOR_EACH(format, &collection->formats)
         if (format->origin == ORIGIN_PAGE_FAULTS)
@@ -228,11 +228,11 @@ static void collection_free(struct collection *collection)
 }
 
 struct pmuscope_error *memory_profile_build(struct memory_profile *profile,
-                                            struct analysis *analysis, uint64_t min_latency)
+                                            struct analysis *analysis,
+                                            struct memory_profile_options options)
 {
     CLEANUP(collection_free)
-    struct collection collection = {
-        .profile = profile, .analysis = analysis, .min_latency = min_latency};
+    struct collection collection = {.profile = profile, .analysis = analysis, .options = options};
     struct walk_consumer consumer = {
         .context = &collection,
         .worker_size = sizeof(struct worker),
@@ -246,15 +246,15 @@ struct pmuscope_error *memory_profile_build(struct memory_profile *profile,
     TRY(analysis_walk(analysis, &consumer));
     if (analysis->recording->events.count > collection.formats.count)
         notes_add(analysis->notes, "events that the pipe announced after its start are left out");
-    profile->is_filtered |= min_latency || recording_fact(analysis->recording, FILTER_FACT);
+    profile->is_filtered |= options.min_latency || recording_fact(analysis->recording, FILTER_FACT);
     VECTOR_SORT(&profile->outcomes, compare_latencies);
-    return touches_sort(profile->touches.items, profile->touches.count);
+    return touch_list_sort(&profile->touches);
 }
 
 void memory_profile_free(struct memory_profile *profile)
 {
     intern_table_free(&profile->sites);
     VECTOR_FREE(&profile->outcomes);
-    VECTOR_FREE(&profile->touches);
+    touch_list_free(&profile->touches);
     fetch_table_free(&profile->fetches);
 }

@@ -363,12 +363,15 @@ struct pmuscope_error *memory_report_build(struct analysis *analysis, struct mem
     struct source source = {
         .profile = &profile, .limit = request.limit ?: SIZE_MAX, .result = result};
     unsigned views = request.views ?: UINT_MAX;
+    unsigned by_address = 1U << MEMORY_PAGES | 1U << MEMORY_CACHE_LINES | 1U << MEMORY_SHARING;
 
     if (!recording_has_memory_samples(analysis->recording))
         return error_with_remedy(
             error_new(ENODATA, "no event of %s samples memory accesses", analysis->options->input),
             "record with 'pmuscope record --mem'");
-    TRY(memory_profile_build(&profile, analysis, request.min_latency));
+    TRY(memory_profile_build(
+        &profile, analysis,
+        (struct memory_profile_options){request.min_latency, views & by_address}));
     note_gaps(&profile, analysis, request);
     if (views >> MEMORY_LINES)
         TRY(memory_name_sites(&profile, analysis, &source.names));

@@ -1,22 +1,29 @@
 #include "profile/sharing.h"
 
-static const struct touch *end_of(const struct memory_block *block)
+static struct memory_block block_from(const struct touch_list *list, size_t start, uint64_t size)
 {
-    return block->touches + block->touch_count;
-}
-
-static struct memory_block block_from(const struct touch *first, const struct touch *end,
-                                      uint64_t size)
-{
+    const struct listed_touch *first = &list->items[start];
     struct memory_block block = {.address = first->address & ~(size - 1), .touches = first};
 
-    for (const struct touch *touch = first;
-         touch < end && touch->pid == first->pid && touch->address - block.address < size;
-         touch++) {
-        access_cost_add(&block.cost, touch->cost);
+    for (size_t i = start; i < list->count && list->items[i].pid == first->pid &&
+                           list->items[i].address - block.address < size;
+         i++) {
+        if (i + TOUCHES_AHEAD < list->count)
+            __builtin_prefetch(&list->items[i + TOUCHES_AHEAD].touch->cost.timed_samples);
+        access_cost_add(&block.cost, list->items[i].touch->cost);
         block.touch_count++;
     }
     return block;
+}
+
+static const struct touch *touch_at(const struct memory_block *block, size_t index)
+{
+    if (index + TOUCHES_AHEAD < block->touch_count) {
+        const struct touch *later = block->touches[index + TOUCHES_AHEAD].touch;
+        __builtin_prefetch(later);
+        __builtin_prefetch(&later->modified);
+    }
+    return block->touches[index].touch;
 }
 
 /* Several threads, one that writes, and a sign that the line moved between them. */
@@ -24,12 +31,17 @@ static bool is_contended(const struct memory_block *line)
 {
     bool several_threads = false, written = false, moved = false;
 
-    for (const struct touch *touch = line->touches; touch < end_of(line); touch++) {
-        several_threads |= touch->tid != line->touches->tid;
+    if (line->touch_count < 2)
+        return false;
+    for (size_t i = 0; i < line->touch_count; i++) {
+        const struct touch *touch = touch_at(line, i);
+        several_threads |= touch->tid != line->touches->touch->tid;
         written |= touch->writes || touch->modified;
         moved |= touch->may_have_moved;
+        if (several_threads && written && moved)
+            return true;
     }
-    return several_threads && written && moved;
+    return false;
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -49,13 +61,11 @@ struct pmuscope_error *memory_blocks_build(struct memory_blocks *blocks,
                                            enum block_choice choice, size_t limit)
 {
     uint64_t size = choice == BLOCKS_PAGES ? MEMORY_PAGE_SIZE : CACHE_LINE_SIZE;
-    const struct touch *touches = profile->touches.items;
     struct access_cost cheapest_kept = {0};
     size_t found = 0;
 
     for (size_t next = 0; next < profile->touches.count;) {
-        struct memory_block block =
-            block_from(touches + next, touches + profile->touches.count, size);
+        struct memory_block block = block_from(&profile->touches, next, size);
         next += block.touch_count;
         if (choice == BLOCKS_CONTENDED_LINES && !is_contended(&block))
             continue;
@@ -106,7 +116,8 @@ struct pmuscope_error *block_summarize(const struct memory_block *block, const s
     const struct block_use *costliest = NULL;
 
     *summary = (struct block_summary){0};
-    for (const struct touch *touch = block->touches; touch < end_of(block); touch++) {
+    for (size_t i = 0; i < block->touch_count; i++) {
+        const struct touch *touch = touch_at(block, i);
         struct hash_entry *entry;
         TRY_ALLOC(hash_map_put(&threads, touch->tid));
         TRY_ALLOC(entry = hash_map_put(&use_by_site, touch->site));
@@ -136,8 +147,8 @@ struct pmuscope_error *block_uses_build(struct block_uses *uses, const struct me
 {
     size_t distinct = 0;
 
-    for (const struct touch *touch = block->touches; touch < end_of(block); touch++)
-        TRY(VECTOR_PUSH(uses, use_of(touch, names)));
+    for (size_t i = 0; i < block->touch_count; i++)
+        TRY(VECTOR_PUSH(uses, use_of(touch_at(block, i), names)));
     VECTOR_SORT(uses, compare_uses);
     VECTOR_FOR_EACH(use, uses) {
         if (distinct && !compare_uses(&uses->items[distinct - 1], use))
@@ -160,7 +171,8 @@ bool cache_line_is_truly_shared(const struct memory_block *line)
     uint64_t used = 0, shared = 0, written = 0;
     uint32_t users[CACHE_LINE_SIZE] = {0};
 
-    for (const struct touch *touch = line->touches; touch < end_of(line); touch++) {
+    for (size_t i = 0; i < line->touch_count; i++) {
+        const struct touch *touch = touch_at(line, i);
         uint64_t start = touch->address - line->address;
         uint64_t end = MIN(start + (touch->width ?: 1U), CACHE_LINE_SIZE);
 

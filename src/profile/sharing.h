@@ -17,7 +17,7 @@ enum block_choice {
 /* A page or a cache line of one process. */
 struct memory_block {
     uint64_t address;
-    const struct touch *touches; /* in the profile; by address */
+    const struct listed_touch *touches; /* in the profile; by address */
     size_t touch_count;
     struct access_cost cost;
 };

@@ -1,0 +1,83 @@
+/*
+ * Accesses summed by address, thread and instruction. A large program has nearly as many of these
+ * as samples, so they are never moved, and every visit to one is prefetched.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/hash_map.h"
+#include "base/vector.h"
+
+struct access_cost {
+    uint64_t samples;
+    uint64_t timed_samples, cycles; /* those that have a latency, and its sum */
+};
+
+struct touch {
+    uint64_t address;
+    uint32_t pid; /* NO_TASK for the kernel's memory, which all share */
+    uint32_t tid;
+    uint32_t site;
+    uint16_t width; /* 0 if unknown */
+    bool writes;
+
+    bool may_have_moved; /* the line may have come from another core */
+    const char *command;
+    uint64_t object_offset;
+    struct access_cost cost;
+    uint64_t modified; /* samples in which it did, and was dirty */
+};
+
+enum {
+    TOUCHES_AHEAD = 16, /* how far prefetching runs ahead */
+};
+
+/* One thread's sums. A zeroed table is empty. */
+struct touch_table {
+    struct hash_map by_hash;
+    VECTOR(struct touch *) all;
+    struct arena arena;
+    struct waiting_touch {
+        uint64_t hash;
+        struct touch touch; /* with no samples if the place is free */
+    } waiting[TOUCHES_AHEAD];
+    size_t added;
+};
+
+MUST_CHECK struct pmuscope_error *touch_table_add(struct touch_table *table,
+                                                  const struct touch *touch);
+void touch_table_free(struct touch_table *table);
+
+struct listed_touch {
+    uint64_t address;
+    const struct touch *touch;
+    uint32_t pid;
+};
+
+/* A zeroed list is empty. It may hold a key once for each table. */
+struct touch_list {
+    struct listed_touch *items;
+    size_t count, capacity;
+    VECTOR(struct arena) arenas;
+};
+
+/* Empties the table into the list. `sites` has the new number of each of the table's sites. */
+MUST_CHECK struct pmuscope_error *
+touch_list_absorb(struct touch_list *list, struct touch_table *table, const uint32_t *sites);
+
+/* By process, then address. */
+MUST_CHECK struct pmuscope_error *touch_list_sort(struct touch_list *list);
+void touch_list_free(struct touch_list *list);
+
+static inline void access_cost_add(struct access_cost *sum, struct access_cost more)
+{
+    sum->samples += more.samples;
+    sum->timed_samples += more.timed_samples;
+    sum->cycles += more.cycles;
+}
+
+/* Negative if `a` costs more: by cycles, then by samples. */
+static inline int access_cost_rank(const struct access_cost *a, const struct access_cost *b)
+{
+    return COMPARE(b->cycles, a->cycles) ?: COMPARE(b->samples, a->samples);
+}
