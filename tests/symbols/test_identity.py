@@ -198,7 +198,8 @@ def test_an_archive_has_jit_names_and_perf_reads_it(pmuscope, perf, build, store
 
 def test_an_archive_of_a_directory(pmuscope, perf, build, store):
     build("first_build")
-    perf.record("--threads", "-e", "cpu-clock", "--call-graph", "dwarf", "-o", "perf.data", "./spin")
+    perf.record("--threads", "-e", "cpu-clock", "--call-graph", "dwarf", "-o", "perf.data",
+                "./spin")
     expected = pmuscope("export").stdout
     assert "main;first_build" in expected
     pmuscope("archive", "-i", "perf.data/")
