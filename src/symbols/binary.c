@@ -194,6 +194,21 @@ bool binary_link_address(struct binary *binary, uint64_t offset, uint64_t *addre
     return binary->placed;
 }
 
+/*
+ * An interrupted instruction is in a kernel stack as if it were a return address, so it is looked
+ * up one byte early. If it starts a function, that byte is the function's padding, which never
+ * runs.
+ */
+static uint64_t skip_padding(struct binary *binary, uint64_t address)
+{
+    const struct symbol *symbol =
+        binary_is_in_kernel(binary) && binary_functions(binary)
+            ? symbol_table_find(binary_functions(binary), address, SYMBOL_CODE)
+            : NULL;
+    return address + (symbol && address + 1 - symbol->start == symbol->size &&
+                      text_starts_with(symbol->linkage_name, KERNEL_PADDING_PREFIX));
+}
+
 const struct symbol *binary_find_function(struct binary *binary, uint64_t offset)
 {
     uint64_t address;
@@ -204,7 +219,8 @@ const struct symbol *binary_find_function(struct binary *binary, uint64_t offset
     const struct symbol_table *table = binary_functions(binary);
     if (!table || !binary_link_address(binary, offset, &address))
         return NULL;
-    const struct symbol *function = symbol_table_find(table, address, SYMBOL_CODE);
+    const struct symbol *function =
+        symbol_table_find(table, skip_padding(binary, address), SYMBOL_CODE);
     if (binary->kind != BINARY_FILE)
         return function;
     return symbol_table_find(&first_twin(binary)->stubs, address, SYMBOL_CODE) ?: function;
@@ -246,6 +262,7 @@ static bool debug_address(struct binary *binary, uint64_t offset, uint64_t *addr
 {
     if (!binary_link_address(binary, offset, address))
         return false;
+    *address = skip_padding(binary, *address);
     if (binary->kind == BINARY_MODULE)
         return module_file_address(binary, *address, address);
     /* A list of symbols has the addresses of some boot, which are not those of vmlinux. */

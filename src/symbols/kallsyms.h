@@ -5,6 +5,8 @@
 #include "symbols/blob.h"
 #include "symbols/symbol_table.h"
 
+#define KERNEL_PADDING_PREFIX "__pfx_"
+
 struct kallsyms {
     struct symbol_table kernel;
     VECTOR(struct symbol_table) modules; /* in the order of `module_names` */

@@ -9,7 +9,8 @@ static const char list[] = "0000000000000000 A fixed_percpu_data\n"
                            "ffffffff81000000 T _text\n"
                            "ffffffff81000000 T startup_64\n"
                            "ffffffff81000100 t schedule\n"
-                           "ffffffff81000200 T last_function\n"
+                           "ffffffff81000200 T __pfx_last_function\n"
+                           "ffffffff81000210 T last_function\n"
                            "ffffffff82000000 D jiffies\n"
                            "ffffffffc0100010 t xfs_read\t[xfs_fs]\n"
                            "ffffffffc0100080 t xfs_write\t[xfs_fs]\n";
@@ -39,6 +40,8 @@ static void a_list_from_another_boot_is_moved(void **state)
     assert_string_equal(binary_short_name(kernel), "[kernel.kallsyms]");
     assert_string_equal(name_at(kernel, MOVED), "startup_64");
     assert_string_equal(name_at(kernel, MOVED + 0x1ff), "schedule");
+    assert_string_equal(name_at(kernel, MOVED + 0x200), "__pfx_last_function");
+    assert_string_equal(name_at(kernel, MOVED + 0x20f), "last_function");
     assert_string_equal(name_at(kernel, MOVED + 8 * MIB), "");
     uint64_t address;
     assert_true(binary_link_address(kernel, MOVED + 16 * MIB, &address));
