@@ -8,6 +8,7 @@
 #include "symbols/binary.h"
 
 struct binaries;
+struct sample_clock;
 
 /* All zero is valid. Strings are copied. */
 struct binaries_options {
@@ -21,7 +22,8 @@ struct binaries_options {
     uint64_t written_at;
     bool monotonic;        /* its times are CLOCK_MONOTONIC's, as those in jitdump files are */
     const char *recording; /* its path, since an archive carries its own binaries */
-    bool live;             /* the processes are running here and now */
+    const struct sample_clock *clock; /* the recorder's, if it is live; borrowed */
+    bool live;                        /* the processes are running here and now */
 };
 
 MUST_CHECK struct pmuscope_error *binaries_create(const struct binaries_options *options,

@@ -1,6 +1,7 @@
 /* Decides which binary a mapping record is about. The set's lock is held throughout. */
 #include "base/now.h"
 #include "base/text.h"
+#include "clock/sample_clock.h"
 #include "symbols/state.h"
 
 enum {
@@ -15,6 +16,15 @@ struct description {
     const char *key; /* what the build-id table calls it, if not `path` */
 };
 
+/* The recorder sees a record some time after the event, and the file may change in between. */
+static uint64_t wall_time_of(const struct binaries *set, const struct task_record *record)
+{
+    if (!set->options.live)
+        return 0;
+    uint64_t now = set->options.clock ? sample_clock_now(set->options.clock) : 0;
+    return now_ns(CLOCK_REALTIME) - (record->time && record->time < now ? now - record->time : 0);
+}
+
 static struct process_mapping mapping_of(const struct binaries *set,
                                          const struct task_record *record)
 {
@@ -22,7 +32,7 @@ static struct process_mapping mapping_of(const struct binaries *set,
                                     .start = record->start,
                                     .end = record->start + MIN(record->size, ~record->start),
                                     .file_offset = record->file_offset,
-                                    .seen_at = set->options.live ? now_ns(CLOCK_REALTIME) : 0};
+                                    .seen_at = wall_time_of(set, record)};
 }
 
 static struct pmuscope_error *add_binary(struct binaries *set, const struct description *what,
