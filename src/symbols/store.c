@@ -24,10 +24,19 @@ static const char *setting(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* `sudo -E` keeps the user's HOME, where a store of root's would shut that user out. */
+static const char *own_home(void)
+{
+    const char *home = setting("HOME");
+    struct stat status;
+    return home && geteuid() == 0 && stat(home, &status) == 0 && status.st_uid != 0 ? "/root"
+                                                                                    : home;
+}
+
 struct pmuscope_error *store_init(struct store *store)
 {
     const char *chosen = setting("PMUSCOPE_STORE"), *cache = setting("XDG_CACHE_HOME");
-    const char *home = setting("HOME");
+    const char *home = own_home();
     *store = (struct store){0};
     if (chosen)
         TRY_ALLOC(store->folder = text_format("%s/" LAYOUT_VERSION, chosen));

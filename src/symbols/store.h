@@ -24,7 +24,7 @@ struct store {
     bool grew;
 };
 
-/* Touches no file. */
+/* Creates nothing. */
 MUST_CHECK struct pmuscope_error *store_init(struct store *store);
 void store_free(struct store *store);
 
