@@ -25,7 +25,9 @@ static unsigned long innermost_pid(uint32_t pid)
 static void pin_file(struct binary *file, char *path)
 {
     AUTO_FREE char *owned = path;
-    if (owned && file->live_fd < 0)
+    /* Whoever can write in /tmp must not make root copy another file by linking to it. */
+    struct stat status;
+    if (owned && file->live_fd < 0 && lstat(owned, &status) == 0 && S_ISREG(status.st_mode))
         succeeded(file_open_regular(AT_FDCWD, owned, &file->live_fd));
 }
 
