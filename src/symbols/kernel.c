@@ -84,6 +84,16 @@ static bool use_given_list(struct binary *kernel)
     return false;
 }
 
+/* `perf record --kcore` leaves a copy in the recording's directory. */
+static bool use_enclosed_list(struct binary *kernel)
+{
+    const char *recording = kernel->set->options.recording;
+    return recording &&
+           use_kernel_list(kernel,
+                           load_list(kernel, text_format("%s/kcore_dir/kallsyms", recording)),
+                           MOVE_IF_ANCHORED);
+}
+
 static bool use_running_list(struct binary *kernel)
 {
     bool vouched = binary_expectation(kernel).build_id.size && running_kernel_id(kernel->set).size;
@@ -112,7 +122,7 @@ static void explain_no_kernel(struct binary *kernel)
 void kernel_load_symbols(struct binary *kernel)
 {
     if (use_vmlinux(kernel) || use_given_list(kernel) || use_archived_list(kernel) ||
-        binary_use_embedded_symbols(kernel))
+        use_enclosed_list(kernel) || binary_use_embedded_symbols(kernel))
         return;
     struct build_id id = kernel_expected_id(kernel);
     if (use_kernel_list(kernel, load_list(kernel, stored_list_path(kernel, &id)), MOVE_TO_ANCHOR) ||
