@@ -108,7 +108,7 @@ static struct pmuscope_error *add_binary(struct packer *packer, struct binary *b
         *named = binary_elf(binary);
         return NULL;
     }
-    const struct symbol_table *table = binary_functions(binary);
+    struct symbol_table *table = binary_functions(binary);
     *named = table;
     if (!table || (table == &binary->functions.own && binary->anchor_address))
         return NULL;

@@ -146,9 +146,23 @@ static void load_file_functions(struct binary *binary)
     }
     struct symbol_table *table = &binary->functions.own;
     binary_load_elf_symbols(binary, table, SYMBOL_CODE);
-    notes_add_error(binary->set->notes, elf_stubs_add(&binary->stubs, file, table));
-    notes_add_error(binary->set->notes, symbol_table_finish(&binary->stubs));
     binary->functions.table = table;
+}
+
+static const struct symbol *find_stub(struct binary *binary, uint64_t address)
+{
+    binary = first_twin(binary);
+    const struct elf_file *file = binary_elf(binary);
+    struct symbol_table *stubs = &binary->stubs.own;
+    if (!file || !elf_stubs_may_hold(file, address))
+        return NULL;
+    if (once_begin(&binary->stubs.loaded)) {
+        notes_add_error(binary->set->notes, elf_stubs_add(stubs, file, binary_functions(binary)));
+        notes_add_error(binary->set->notes, symbol_table_finish(stubs));
+        blob_release(file->blob);
+        once_end(&binary->stubs.loaded);
+    }
+    return symbol_table_find(stubs, address, SYMBOL_CODE);
 }
 
 static void load_kernel_code(struct binary *binary)
@@ -156,12 +170,12 @@ static void load_kernel_code(struct binary *binary)
     const struct process_mapping *code = &binary->first;
     notes_add_error(binary->set->notes,
                     symbol_table_add(&binary->functions.own, code->start, code->end - code->start,
-                                     SYMBOL_CODE, binary->path));
+                                     SYMBOL_CODE, cursor_over_text(binary->path)));
     binary->functions.table = &binary->functions.own;
     binary->placed = true;
 }
 
-const struct symbol_table *binary_functions(struct binary *binary)
+struct symbol_table *binary_functions(struct binary *binary)
 {
     if (binary->kind == BINARY_FILE)
         binary = first_twin(binary);
@@ -216,21 +230,21 @@ const struct symbol *binary_find_function(struct binary *binary, uint64_t offset
         const struct jit_function *function = binary_jit_function(binary, offset, &address);
         return function ? &function->symbol : NULL;
     }
-    const struct symbol_table *table = binary_functions(binary);
+    struct symbol_table *table = binary_functions(binary);
     if (!table || !binary_link_address(binary, offset, &address))
         return NULL;
     const struct symbol *function =
         symbol_table_find(table, skip_padding(binary, address), SYMBOL_CODE);
     if (binary->kind != BINARY_FILE)
         return function;
-    return symbol_table_find(&first_twin(binary)->stubs, address, SYMBOL_CODE) ?: function;
+    return find_stub(binary, address) ?: function;
 }
 
 const struct symbol *binary_find_object(struct binary *binary, uint64_t address)
 {
     binary = first_twin(binary);
     if (once_begin(&binary->objects.loaded)) {
-        const struct symbol_table *listed =
+        struct symbol_table *listed =
             binary_is_in_kernel(binary) ? binary_functions(binary) : &binary->functions.own;
         if (listed != &binary->functions.own) {
             binary->objects.table = listed;
@@ -240,7 +254,7 @@ const struct symbol *binary_find_object(struct binary *binary, uint64_t address)
         }
         once_end(&binary->objects.loaded);
     }
-    const struct symbol_table *table = binary->objects.table;
+    struct symbol_table *table = binary->objects.table;
     return table ? symbol_table_find(table, address, SYMBOL_DATA) : NULL;
 }
 
@@ -293,7 +307,7 @@ void binary_free(struct binary *binary)
     symbol_table_free(&binary->functions.own);
     symbol_table_free(&binary->objects.own);
     symbol_table_free(&binary->file_functions.own);
-    symbol_table_free(&binary->stubs);
+    symbol_table_free(&binary->stubs.own);
     kallsyms_destroy(binary->kallsyms);
     jit_code_free(&binary->jit);
     blob_destroy(binary->jit_source);

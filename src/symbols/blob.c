@@ -12,6 +12,7 @@
 
 #define XZ_MEMORY_LIMIT (256 * MIB)
 #define XZ_MAX_RATIO 256
+#define SPARE_DESCRIPTORS 256
 
 struct file_stamp file_stamp_of(const struct stat *status)
 {
@@ -39,6 +40,7 @@ struct pmuscope_error *blob_allocate(size_t size, struct blob **blob)
     TRY_ALLOC(made);
     TRY_ALLOC(made->bytes = calloc(1, size + 1));
     made->size = size;
+    made->fd = -1;
     prefer_huge_pages(made->bytes, size);
     *blob = TAKE(made);
     return NULL;
@@ -72,7 +74,10 @@ static struct pmuscope_error *map_whole(int fd, const char *path, size_t size, s
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return error_from_errno("cannot map %s", path);
-    **blob = (struct blob){.bytes = bytes, .size = size, .mapped = true};
+    **blob = (struct blob){.bytes = bytes, .size = size, .mapped = true, .fd = -1};
+    /* Descriptors are few, and a small file cannot make much resident. */
+    if (size >= MIB && fd < SPARE_DESCRIPTORS)
+        (*blob)->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return NULL;
 }
 
@@ -142,13 +147,33 @@ struct pmuscope_error *blob_from_zstd(struct cursor packed, struct blob **blob)
     return NULL;
 }
 
+size_t blob_read(const struct blob *blob, size_t offset, void *into, size_t size)
+{
+    size = offset < blob->size ? MIN(size, blob->size - offset) : 0;
+    if (blob->fd >= 0) {
+        ssize_t got = TEMP_FAILURE_RETRY(pread(blob->fd, into, size, (off_t)offset));
+        return got > 0 ? (size_t)got : 0;
+    }
+    if (size)
+        memcpy(into, blob->bytes + offset, size);
+    return size;
+}
+
+void blob_release(const struct blob *blob)
+{
+    if (blob->mapped)
+        madvise(blob->bytes, blob->size, MADV_DONTNEED);
+}
+
 void blob_destroy(struct blob *blob)
 {
     if (!blob)
         return;
-    if (blob->mapped)
+    if (blob->mapped) {
         munmap(blob->bytes, blob->size);
-    else
+        close_indirect(&blob->fd);
+    } else {
         free(blob->bytes);
+    }
     free(blob);
 }

@@ -17,6 +17,7 @@ struct blob {
     uint8_t *bytes;
     size_t size;
     bool mapped;
+    int fd;                  /* of a large mapped file, for blob_read; else -1 */
     struct file_stamp stamp; /* zero unless it is a file's */
     uint32_t generation;     /* of the inode; 0 if the file system does not tell */
 };
@@ -40,6 +41,16 @@ MUST_CHECK struct pmuscope_error *blob_from_xz(struct cursor packed, struct blob
 MUST_CHECK struct pmuscope_error *blob_from_zstd(struct cursor packed, struct blob **blob);
 void blob_destroy(struct blob *blob);
 DEFINE_CLEANUP(blob)
+
+/* Copies without making the file's pages resident. Returns how much there was. */
+size_t blob_read(const struct blob *blob, size_t offset, void *into, size_t size);
+/* Lets go of a mapped file's resident pages. They come back when they are touched. */
+void blob_release(const struct blob *blob);
+
+static inline struct cursor cursor_over_text(const char *text)
+{
+    return cursor_over(text, strlen(text));
+}
 
 static inline struct cursor blob_cursor(const struct blob *blob)
 {

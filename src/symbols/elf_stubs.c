@@ -128,6 +128,17 @@ static struct pmuscope_error *find_arm64(struct stubs *stubs, const struct elf_s
     return NULL;
 }
 
+bool elf_stubs_may_hold(const struct elf_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->section_count; i++) {
+        const struct elf_section *section = &file->sections[i];
+        if (section->header.sh_flags & SHF_EXECINSTR &&
+            address - section->header.sh_addr < section->header.sh_size)
+            return strstr(section->name, "plt");
+    }
+    return false;
+}
+
 static struct pmuscope_error *find_stubs(struct stubs *stubs)
 {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
@@ -144,7 +155,7 @@ static struct pmuscope_error *find_stubs(struct stubs *stubs)
 
 /* A slot that is filled by calling a resolver has no symbol, but the resolver has the name. */
 static const char *target_of(const struct elf_file *file, const struct elf_section *symbols,
-                             const Elf64_Rela *relocation, const struct symbol_table *table)
+                             const Elf64_Rela *relocation, struct symbol_table *table)
 {
     size_t index = ELF64_R_SYM(relocation->r_info);
     if (index && index < elf_symbol_count(file, symbols))
@@ -155,7 +166,7 @@ static const char *target_of(const struct elf_file *file, const struct elf_secti
     return resolver && resolver->start == address ? resolver->linkage_name : "";
 }
 
-static void find_targets(struct stubs *stubs, const struct symbol_table *table)
+static void find_targets(struct stubs *stubs, struct symbol_table *table)
 {
     const struct elf_file *file = stubs->file;
     for (size_t i = 0; i < file->section_count; i++) {
@@ -176,15 +187,15 @@ static struct pmuscope_error *name_stub(struct symbol_table *table, const struct
                                         const char *target)
 {
     const size_t longest_name = 4 * KIB;
-    size_t length = MIN(strcspn(target, "@"), longest_name);
-    char *name = arena_allocate(&table->names, length + sizeof("@plt"));
+    AUTO_FREE char *name =
+        text_format("%.*s@plt", (int)MIN(strcspn(target, "@"), longest_name), target);
     TRY_ALLOC(name);
-    strcpy(mempcpy(name, target, length), "@plt");
-    return symbol_table_add(table, stub->start, stub->size, SYMBOL_CODE | SYMBOL_GLOBAL, name);
+    return symbol_table_add(table, stub->start, stub->size, SYMBOL_CODE | SYMBOL_GLOBAL,
+                            cursor_over_text(name));
 }
 
 struct pmuscope_error *elf_stubs_add(struct symbol_table *table, const struct elf_file *file,
-                                     const struct symbol_table *functions)
+                                     struct symbol_table *functions)
 {
     CLEANUP(stubs_free) struct stubs stubs = {.file = file};
     TRY(find_stubs(&stubs));

@@ -3,14 +3,15 @@
 #include "base/text.h"
 
 /* Arm marks runs of code and data with "$x", "$d" and the like. */
-static bool is_marker(const struct elf_file *file, const char *name)
+static bool is_marker(const struct elf_file *file, const Elf64_Sym *symbol,
+                      const struct elf_section *strings)
 {
-    return name[0] == '$' &&
-           (file->machine == EM_AARCH64 || file->machine == EM_ARM || file->machine == EM_RISCV);
+    return (file->machine == EM_AARCH64 || file->machine == EM_ARM || file->machine == EM_RISCV) &&
+           elf_string_at(strings, symbol->st_name)[0] == '$';
 }
 
-static bool names_something(const struct elf_file *file, const Elf64_Sym *symbol, const char *name,
-                            enum symbol_trait wanted)
+static bool names_something(const struct elf_file *file, const Elf64_Sym *symbol,
+                            const struct elf_section *strings, enum symbol_trait wanted)
 {
     switch (ELF64_ST_TYPE(symbol->st_info)) {
     case STT_FUNC:
@@ -19,7 +20,7 @@ static bool names_something(const struct elf_file *file, const Elf64_Sym *symbol
     case STT_OBJECT:
         return wanted == SYMBOL_CODE || symbol->st_size;
     case STT_NOTYPE:
-        return (wanted == SYMBOL_CODE || symbol->st_size) && !is_marker(file, name) &&
+        return (wanted == SYMBOL_CODE || symbol->st_size) && !is_marker(file, symbol, strings) &&
                ELF64_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN &&
                ELF64_ST_VISIBILITY(symbol->st_other) != STV_INTERNAL;
     default:
@@ -52,35 +53,50 @@ static uint64_t start_of(const struct elf_file *file, const Elf64_Sym *symbol,
     return thumb ? start & ~thumb_bit : start;
 }
 
+static void add_symbol(struct symbol_table *table, const struct elf_file *file,
+                       const struct elf_section *strings, const Elf64_Sym *symbol,
+                       enum symbol_trait wanted)
+{
+    const Elf64_Shdr *home = home_of(file, symbol);
+    if (!home || !symbol->st_name ||
+        (home->sh_flags & SHF_EXECINSTR ? SYMBOL_CODE : SYMBOL_DATA) != wanted ||
+        !names_something(file, symbol, strings, wanted))
+        return;
+    uint64_t start = start_of(file, symbol, home), size = symbol->st_size;
+    unsigned traits = wanted | binding_traits(symbol);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        traits |= SYMBOL_INDIRECT;
+    if (!size) {
+        /* Without this bound, _init would take the samples of the stubs that follow it. */
+        if (start - home->sh_addr >= home->sh_size)
+            return;
+        size = home->sh_addr + home->sh_size - start;
+        traits |= SYMBOL_UNSIZED;
+    }
+    table->entries.items[table->entries.count++] =
+        symbol_entry_of(start, size, traits, table->file_count, symbol->st_name);
+}
+
 struct pmuscope_error *elf_symbols_add(struct symbol_table *table, const struct elf_file *file,
                                        const struct elf_section *section, enum symbol_trait wanted)
 {
-    if (!section)
+    const struct elf_section *strings = section ? elf_linked_section(file, section) : NULL;
+    if (!strings || table->file_count == SYMBOL_TABLE_MAX_FILES)
         return NULL;
-    size_t count = elf_symbol_count(file, section);
-    const struct elf_section *strings = elf_linked_section(file, section);
-    TRY(VECTOR_RESERVE(&table->symbols, table->symbols.count + count));
-    for (size_t i = 0; i < count; i++) {
-        Elf64_Sym symbol = elf_symbol_at(file, section, i);
-        const Elf64_Shdr *home = home_of(file, &symbol);
-        if (!home || !symbol.st_name ||
-            (home->sh_flags & SHF_EXECINSTR ? SYMBOL_CODE : SYMBOL_DATA) != wanted)
-            continue;
-        const char *name = elf_string_at(strings, symbol.st_name);
-        if (!names_something(file, &symbol, name, wanted))
-            continue;
-        uint64_t start = start_of(file, &symbol, home), size = symbol.st_size;
-        uint32_t traits = wanted | binding_traits(&symbol);
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-            traits |= SYMBOL_INDIRECT;
-        if (!size) {
-            /* Without this bound, _init would take the samples of the stubs that follow it. */
-            if (start - home->sh_addr >= home->sh_size)
-                continue;
-            size = home->sh_addr + home->sh_size - start;
-            traits |= SYMBOL_UNSIZED;
+    table->files[table->file_count++] =
+        (struct symbol_strings){file->blob, strings->header.sh_offset, strings->stored.left};
+    TRY(VECTOR_RESERVE(&table->entries, table->entries.count + elf_symbol_count(file, section)));
+    /* A whole number of symbols of either class. */
+    uint8_t buffer[2048 * sizeof(Elf64_Sym)];
+    for (size_t done = 0; done < section->stored.left; done += sizeof(buffer)) {
+        size_t size = MIN(sizeof(buffer), section->stored.left - done);
+        struct elf_section piece = {
+            .stored = cursor_over(
+                buffer, blob_read(file->blob, section->header.sh_offset + done, buffer, size))};
+        for (size_t i = 0, count = elf_symbol_count(file, &piece); i < count; i++) {
+            Elf64_Sym symbol = elf_symbol_at(file, &piece, i);
+            add_symbol(table, file, strings, &symbol, wanted);
         }
-        TRY(symbol_table_add(table, start, size, traits, name));
     }
     return NULL;
 }

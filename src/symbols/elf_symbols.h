@@ -13,7 +13,9 @@ MUST_CHECK struct pmuscope_error *elf_symbols_add(struct symbol_table *table,
 /* The value of a symbol of any type. */
 bool elf_symbols_value(const struct elf_file *file, const char *name, uint64_t *value);
 
+bool elf_stubs_may_hold(const struct elf_file *file, uint64_t address);
+
 /* Adds "NAME@plt" for each stub. `functions` is another table, a finished one, of the same file. */
 MUST_CHECK struct pmuscope_error *elf_stubs_add(struct symbol_table *table,
                                                 const struct elf_file *file,
-                                                const struct symbol_table *functions);
+                                                struct symbol_table *functions);

@@ -12,20 +12,17 @@ struct kallsyms {
     VECTOR(struct symbol_table) modules; /* in the order of `module_names` */
     struct intern_table module_names;
     bool hidden; /* it lists symbols, but every address is 0 */
-    char *text;
 };
 
-/* Takes the text, which must have a byte to spare after `size`. Lines that make no sense are
- * skipped. */
-MUST_CHECK struct pmuscope_error *kallsyms_parse(char *text, size_t size,
-                                                 struct kallsyms **kallsyms);
+/* Lines that make no sense are skipped. */
+MUST_CHECK struct pmuscope_error *kallsyms_parse(struct cursor text, struct kallsyms **kallsyms);
 MUST_CHECK struct pmuscope_error *kallsyms_read(const char *path, struct kallsyms **kallsyms);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 DEFINE_CLEANUP(kallsyms)
 
 /* By a name in brackets, or NULL. */
-const struct symbol_table *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
+struct symbol_table *kallsyms_module(struct kallsyms *kallsyms, const char *name);
 
 /* One table as text, moved by `bias`. It reads back as the `kernel` table. */
-MUST_CHECK struct pmuscope_error *kallsyms_format(const struct symbol_table *table, uint64_t bias,
+MUST_CHECK struct pmuscope_error *kallsyms_format(struct symbol_table *table, uint64_t bias,
                                                   struct blob **text);

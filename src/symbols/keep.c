@@ -155,11 +155,11 @@ static struct pmuscope_error *keep_kernel_symbols(struct binary *binary, const s
     struct store_key key = store_key_of_id(STORE_KALLSYMS, id);
     if (!id->size || store_refresh(&binary->set->store, key, 0))
         return NULL;
-    const struct kallsyms *list = running_kallsyms(binary->set);
-    const struct symbol_table *table = binary->kind == BINARY_KERNEL && list
-                                           ? &list->kernel
-                                           : kallsyms_module(list, binary->short_name);
-    if (!table || !table->symbols.count)
+    struct kallsyms *list = running_kallsyms(binary->set);
+    struct symbol_table *table = binary->kind == BINARY_KERNEL && list
+                                     ? &list->kernel
+                                     : kallsyms_module(list, binary->short_name);
+    if (!table || !table->entries.count)
         return NULL;
     CLEANUP(blob_cleanup) struct blob *text = NULL;
     TRY(kallsyms_format(table, 0, &text));

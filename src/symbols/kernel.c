@@ -5,7 +5,7 @@
 
 #define PAGE_MASK (~UINT64_C(4095))
 
-static bool use_table(struct binary *binary, const struct symbol_table *table, uint64_t bias)
+static bool use_table(struct binary *binary, struct symbol_table *table, uint64_t bias)
 {
     binary->functions.table = table;
     binary->bias = bias;
@@ -14,7 +14,7 @@ static bool use_table(struct binary *binary, const struct symbol_table *table, u
 }
 
 /* Makes the list at that path, which it frees, the binary's own. */
-static const struct kallsyms *load_list(struct binary *binary, char *path)
+static struct kallsyms *load_list(struct binary *binary, char *path)
 {
     AUTO_FREE char *owned = path;
     kallsyms_destroy(TAKE(binary->kallsyms));
@@ -27,8 +27,7 @@ static bool use_archived_list(struct binary *binary)
 {
     CLEANUP(blob_cleanup) struct blob *text = binary_archived(binary, ARCHIVE_KALLSYMS);
     kallsyms_destroy(TAKE(binary->kallsyms));
-    return text &&
-           succeeded(kallsyms_parse((char *)TAKE(text->bytes), text->size, &binary->kallsyms)) &&
+    return text && succeeded(kallsyms_parse(blob_cursor(text), &binary->kallsyms)) &&
            use_table(binary, &binary->kallsyms->kernel, 0);
 }
 
@@ -43,12 +42,11 @@ enum placement {
     ONLY_IN_PLACE,    /* nothing but its addresses says that it is the right build */
 };
 
-static bool use_kernel_list(struct binary *kernel, const struct kallsyms *list,
-                            enum placement placement)
+static bool use_kernel_list(struct binary *kernel, struct kallsyms *list, enum placement placement)
 {
-    if (!list || !list->kernel.symbols.count)
+    if (!list || !list->kernel.entries.count)
         return false;
-    const struct symbol *anchor = symbol_table_find_named(&list->kernel, kernel->anchor_name);
+    const struct symbol_entry *anchor = symbol_table_find_named(&list->kernel, kernel->anchor_name);
     if (!anchor || !kernel->anchor_address)
         return placement != MOVE_TO_ANCHOR && use_table(kernel, &list->kernel, 0);
     uint64_t bias = kernel->anchor_address - anchor->start;
@@ -59,8 +57,8 @@ static uint64_t anchor_address_of(struct binary *kernel)
 {
     if (kernel->anchor_address || !kernel_is_this_boot(kernel))
         return kernel->anchor_address;
-    const struct kallsyms *list = running_kallsyms(kernel->set);
-    const struct symbol *anchor =
+    struct kallsyms *list = running_kallsyms(kernel->set);
+    const struct symbol_entry *anchor =
         list ? symbol_table_find_named(&list->kernel, kernel->anchor_name) : NULL;
     return anchor ? anchor->start : 0;
 }
@@ -106,8 +104,7 @@ static bool use_running_list(struct binary *kernel)
 
 static void explain_no_kernel(struct binary *kernel)
 {
-    const struct kallsyms *running =
-        kernel_may_be_running(kernel) ? running_kallsyms(kernel->set) : NULL;
+    struct kallsyms *running = kernel_may_be_running(kernel) ? running_kallsyms(kernel->set) : NULL;
     if (running && running->hidden)
         binary_note_unnamed(kernel, "/proc/kallsyms hides its addresses from this user "
                                     "(kernel.kptr_restrict); run as root, or give --kallsyms");
@@ -134,15 +131,15 @@ void kernel_load_symbols(struct binary *kernel)
 }
 
 /* A module's code starts on a page boundary, with a function. */
-static bool use_module_list(struct binary *module, const struct symbol_table *table,
+static bool use_module_list(struct binary *module, struct symbol_table *table,
                             enum placement placement)
 {
     if (!table)
         return false;
-    VECTOR_FOR_EACH(symbol, &table->symbols)
+    VECTOR_FOR_EACH(symbol, &table->entries)
         if (symbol->traits & SYMBOL_CODE && (symbol->start & PAGE_MASK) == module->first.start)
             return use_table(module, table, 0);
-    VECTOR_FOR_EACH(symbol, &table->symbols)
+    VECTOR_FOR_EACH(symbol, &table->entries)
         if (symbol->traits & SYMBOL_CODE && placement != ONLY_IN_PLACE)
             return use_table(module, table, module->first.start - (symbol->start & PAGE_MASK));
     return false;
@@ -199,9 +196,9 @@ static bool use_module_file(struct binary *module)
         return false;
     binary_load_elf_symbols(module, table, SYMBOL_CODE);
     uint64_t end = end_of_known_layout(file);
-    while (table->symbols.count && VECTOR_LAST(&table->symbols)->start >= end)
-        table->symbols.count--;
-    return table->symbols.count && use_table(module, table, module->first.start - ELF_MODULE_BASE);
+    while (table->entries.count && VECTOR_LAST(&table->entries)->start >= end)
+        table->entries.count--;
+    return table->entries.count && use_table(module, table, module->first.start - ELF_MODULE_BASE);
 }
 
 void module_load_symbols(struct binary *module)
@@ -210,7 +207,7 @@ void module_load_symbols(struct binary *module)
         return;
     struct binary *kernel = kernel_of(module);
     struct build_id id = binary_expectation(module).build_id;
-    const struct kallsyms *stored = load_list(module, stored_list_path(module, &id));
+    struct kallsyms *stored = load_list(module, stored_list_path(module, &id));
     if (stored && use_module_list(module, &stored->kernel, MOVE_TO_ANCHOR))
         return;
     bool given = kernel && module->set->options.kallsyms;
@@ -225,7 +222,7 @@ void module_load_symbols(struct binary *module)
 
 bool module_file_address(struct binary *module, uint64_t link_address, uint64_t *address)
 {
-    const struct symbol_table *loaded = binary_functions(module);
+    struct symbol_table *loaded = binary_functions(module);
     *address = link_address;
     if (loaded == &module->functions.own)
         return true;
@@ -234,14 +231,17 @@ bool module_file_address(struct binary *module, uint64_t link_address, uint64_t 
         binary_load_elf_symbols(module, &module->file_functions.own, SYMBOL_CODE);
         once_end(&module->file_functions.loaded);
     }
-    const struct symbol_table *in_file = &module->file_functions.own;
+    struct symbol_table *in_file = &module->file_functions.own;
     const struct symbol *function = symbol_table_find(loaded, link_address, SYMBOL_CODE);
     if (!function)
         return false;
     uint64_t usual_start = function->start + module->bias - module->first.start + ELF_MODULE_BASE;
-    const struct symbol *same = symbol_table_find(in_file, usual_start, SYMBOL_CODE);
-    if (!same || !text_equal(same->linkage_name, function->linkage_name))
-        same = symbol_table_find_named(in_file, function->linkage_name);
+    const struct symbol *usual = symbol_table_find(in_file, usual_start, SYMBOL_CODE);
+    if (usual && text_equal(usual->linkage_name, function->linkage_name)) {
+        *address = usual->start + (link_address - function->start);
+        return true;
+    }
+    const struct symbol_entry *same = symbol_table_find_named(in_file, function->linkage_name);
     if (same)
         *address = same->start + (link_address - function->start);
     return same;

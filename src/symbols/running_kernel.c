@@ -36,7 +36,7 @@ struct build_id running_module_id(const struct binary *module)
     return id_in_notes_file(path);
 }
 
-const struct kallsyms *running_kallsyms(struct binaries *set)
+struct kallsyms *running_kallsyms(struct binaries *set)
 {
     if (once_begin(&set->running.read)) {
         succeeded(kallsyms_read(RUNNING_KALLSYMS, &set->running.kallsyms));

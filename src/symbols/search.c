@@ -38,6 +38,7 @@ static struct pmuscope_error *consider(struct search *search, struct blob *blob,
         TRY(error_in_context(expand_module(&blob), "%s", name));
     TRY(elf_file_create(blob, name, &file));
     const char *reason = search->judge(search, file);
+    blob_release(file->blob);
     if (!reason)
         search->found = TAKE(file);
     else if (*reason)

@@ -29,33 +29,19 @@ DEFINE_CLEANUP(embedded_file)
 
 static char *copy_text(struct embedded_file *file, struct cursor text)
 {
-    return arena_copy_text(&file->symbols.names, text.left ? (const char *)text.at : "", text.left);
-}
-
-static struct pmuscope_error *add_symbol(struct embedded_file *file, uint64_t start, uint64_t size,
-                                         struct cursor name)
-{
-    const char *copy = copy_text(file, name);
-    TRY_ALLOC(copy);
-    return symbol_table_add(&file->symbols, start, size, SYMBOL_CODE, copy);
-}
-
-static struct cursor take_text(struct cursor *bytes)
-{
-    const char *text = cursor_text(bytes);
-    return cursor_over(text, strlen(text));
+    return arena_copy_text(&file->symbols.arena, text.left ? (const char *)text.at : "", text.left);
 }
 
 static struct pmuscope_error *parse_plain(struct embedded_file *file, struct cursor bytes)
 {
-    TRY_ALLOC(file->path = copy_text(file, take_text(&bytes)));
+    TRY_ALLOC(file->path = copy_text(file, cursor_over_text(cursor_text(&bytes))));
     file->type = cursor_u32(&bytes);
     file->lowest_address = cursor_u64(&bytes);
     for (uint32_t count = cursor_u32(&bytes); count && !bytes.overrun; count--) {
         uint64_t start = cursor_u64(&bytes), size = cursor_u32(&bytes);
-        struct cursor name = take_text(&bytes);
+        struct cursor name = cursor_over_text(cursor_text(&bytes));
         if (!bytes.overrun)
-            TRY(add_symbol(file, start, size, name));
+            TRY(symbol_table_add(&file->symbols, start, size, SYMBOL_CODE, name));
     }
     file->lowest_offset = bytes.left >= sizeof(uint64_t) ? cursor_u64(&bytes) : UNSTATED;
     return NULL;
@@ -121,9 +107,9 @@ static struct pmuscope_error *parse_message(struct embedded_file *file, struct c
     file->lowest_offset = field_of(details.bytes, KEY_DETAILS_OFFSET).number;
     for (struct field field; next_field(&message, &field);)
         if (field.key == KEY_SYMBOL)
-            TRY(add_symbol(file, field_of(field.bytes, KEY_SYMBOL_START).number,
-                           field_of(field.bytes, KEY_SYMBOL_SIZE).number,
-                           field_of(field.bytes, KEY_SYMBOL_NAME).bytes));
+            TRY(symbol_table_add(&file->symbols, field_of(field.bytes, KEY_SYMBOL_START).number,
+                                 field_of(field.bytes, KEY_SYMBOL_SIZE).number, SYMBOL_CODE,
+                                 field_of(field.bytes, KEY_SYMBOL_NAME).bytes));
     return NULL;
 }
 
@@ -136,7 +122,7 @@ static struct pmuscope_error *add_file(struct binaries *set, unsigned feature, s
     HOLD_LOCK(&set->lock);
     struct path_facts *facts;
     TRY(binaries_listed_facts_locked(set, file->path, &facts));
-    if (!facts->embedded && file->symbols.symbols.count)
+    if (!facts->embedded && file->symbols.entries.count)
         facts->embedded = TAKE(file);
     return NULL;
 }

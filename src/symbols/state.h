@@ -36,7 +36,7 @@ struct expectation {
 struct lazy_table {
     struct once loaded;
     struct symbol_table own;
-    const struct symbol_table *table; /* its own, another's, or NULL */
+    struct symbol_table *table; /* its own, another's, or NULL */
 };
 
 struct lazy_file {
@@ -68,7 +68,7 @@ struct binary {
     struct binary *twin; /* an earlier binary that turned out to be the same file; set with `elf` */
     struct lazy_table functions, objects;
     struct lazy_table file_functions; /* a module's, when `functions` came from the kernel */
-    struct symbol_table stubs;
+    struct lazy_table stubs;
     bool placed;   /* `bias` serves in place of a file's segments; set with `functions` */
     uint64_t bias; /* offset - link address */
     struct kallsyms *kallsyms; /* a saved list that its symbols came from */
@@ -157,7 +157,7 @@ struct build_id running_kernel_id(struct binaries *set);
 struct build_id running_module_id(const struct binary *module);
 /* The recorded id, or else the running kernel's if the recording was made under it. */
 struct build_id kernel_expected_id(struct binary *kernel);
-const struct kallsyms *running_kallsyms(struct binaries *set);
+struct kallsyms *running_kallsyms(struct binaries *set);
 void running_kernel_free(struct running_kernel *running);
 /* The same build, as far as the recording tells; and also at the same addresses. */
 bool kernel_may_be_running(struct binary *kernel);

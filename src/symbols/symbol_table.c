@@ -1,20 +1,50 @@
 #include "symbols/symbol_table.h"
 
 #include "base/text.h"
+#include "symbols/once.h"
 
 enum {
     DIGIT_BITS = 11,
     DIGIT_VALUES = 1 << DIGIT_BITS,
     /* How many starts to look back over for a symbol that encloses smaller ones. */
     MAX_NESTED = 32,
+    MAX_NAME_SIZE = 128 * 1024,
 };
 
-static size_t digit_of(const struct symbol *symbol, unsigned shift)
+/* In the kernel's list "NAME" follows "__pfx_NAME", whose end then serves for both. */
+static struct pmuscope_error *add_text(struct symbol_table *table, struct cursor name, uint32_t *at)
 {
-    return symbol->start >> shift & (DIGIT_VALUES - 1);
+    size_t used = table->text.count, size = name.left + 1;
+    if (size > UINT32_MAX - used)
+        return error_new(EFBIG, "the names of symbols take more than 4 GiB");
+    if (name.left && size <= used &&
+        memcmp(table->text.items + used - size, name.at, name.left) == 0) {
+        *at = (uint32_t)(used - size);
+        return NULL;
+    }
+    TRY(VECTOR_RESERVE(&table->text, used + size));
+    if (name.left)
+        memcpy(table->text.items + used, name.at, name.left);
+    table->text.items[used + name.left] = '\0';
+    table->text.count += size;
+    *at = (uint32_t)used;
+    return NULL;
 }
 
-static void sort_by_digit(const struct symbol *from, struct symbol *to, size_t count,
+struct pmuscope_error *symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size,
+                                        unsigned traits, struct cursor name)
+{
+    uint32_t at = 0;
+    TRY(add_text(table, name, &at));
+    return VECTOR_PUSH(&table->entries, symbol_entry_of(start, size, traits, 0, at));
+}
+
+static size_t digit_of(const struct symbol_entry *entry, unsigned shift)
+{
+    return entry->start >> shift & (DIGIT_VALUES - 1);
+}
+
+static void sort_by_digit(const struct symbol_entry *from, struct symbol_entry *to, size_t count,
                           unsigned shift)
 {
     size_t next[DIGIT_VALUES + 1] = {0};
@@ -23,32 +53,32 @@ static void sort_by_digit(const struct symbol *from, struct symbol *to, size_t c
     for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
         next[digit] += next[digit - 1];
     for (size_t i = 0; i < count; i++)
-        memcpy(&to[next[digit_of(&from[i], shift)]++], &from[i], sizeof(*to));
+        to[next[digit_of(&from[i], shift)]++] = from[i];
 }
 
 /* A radix sort: several times faster than qsort, and aliases keep their order. */
 static struct pmuscope_error *sort_by_start(struct symbol_table *table)
 {
-    const struct symbol *symbols = table->symbols.items;
-    size_t count = table->symbols.count;
+    const struct symbol_entry *entries = table->entries.items;
+    size_t count = table->entries.count;
     uint64_t varying_bits = 0;
     bool sorted = true;
     for (size_t i = 1; i < count; i++) {
-        varying_bits |= symbols[i].start ^ symbols[0].start;
-        sorted &= symbols[i - 1].start <= symbols[i].start;
+        varying_bits |= entries[i].start ^ entries[0].start;
+        sorted &= entries[i - 1].start <= entries[i].start;
     }
     if (sorted)
         return NULL;
 
-    AUTO_FREE struct symbol *spare = reallocarray(NULL, count, sizeof(*spare));
+    AUTO_FREE struct symbol_entry *spare = reallocarray(NULL, count, sizeof(*spare));
     TRY_ALLOC(spare);
-    table->symbols.capacity = count;
+    table->entries.capacity = count;
     for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
         if (!(varying_bits >> shift & (DIGIT_VALUES - 1)))
             continue;
-        struct symbol *unsorted = table->symbols.items;
+        struct symbol_entry *unsorted = table->entries.items;
         sort_by_digit(unsorted, spare, count, shift);
-        table->symbols.items = spare;
+        table->entries.items = spare;
         spare = unsorted;
     }
     return NULL;
@@ -58,14 +88,57 @@ struct pmuscope_error *symbol_table_finish(struct symbol_table *table)
 {
     struct pmuscope_error *error = sort_by_start(table);
     if (error)
-        table->symbols.count = 0;
+        table->entries.count = 0;
     /* Of unsized aliases only the last gets a size, which makes it the one that perf shows. */
-    for (size_t i = 1; i < table->symbols.count; i++) {
-        struct symbol *before = &table->symbols.items[i - 1];
+    for (size_t i = 1; i < table->entries.count; i++) {
+        struct symbol_entry *before = &table->entries.items[i - 1];
         if (before->traits & SYMBOL_UNSIZED)
             before->size = (uint32_t)MIN(before->size, before[1].start - before->start);
     }
     return error;
+}
+
+/* Read, not mapped: a fault on one name would make megabytes around it resident. */
+static const char *read_name(struct symbol_table *table, const struct symbol_entry *entry)
+{
+    if (!entry->strings)
+        return table->text.items + entry->name;
+    const struct symbol_strings *strings = &table->files[entry->strings - 1];
+    size_t left = entry->name < strings->size ? strings->size - entry->name : 0;
+    for (size_t size = 256;; size *= 8) {
+        AUTO_FREE char *buffer = malloc(size);
+        if (!buffer)
+            return NULL;
+        size_t got =
+            blob_read(strings->blob, strings->offset + entry->name, buffer, MIN(size, left));
+        size_t length = strnlen(buffer, got);
+        if (length < size || size >= MAX_NAME_SIZE)
+            return arena_copy_text(&table->arena, buffer, length);
+    }
+}
+
+/* NULL when out of memory. */
+static const struct symbol *symbol_of(struct symbol_table *table, const struct symbol_entry *entry)
+{
+    HOLD_LOCK(&table->lock);
+    struct hash_entry *known = hash_map_put(&table->symbol_by_entry, (uintptr_t)entry);
+    if (known && !known->pointer) {
+        struct symbol symbol = {.start = entry->start,
+                                .size = entry->size,
+                                .traits = entry->traits,
+                                .linkage_name = read_name(table, entry)};
+        if (symbol.linkage_name)
+            known->pointer = arena_copy(&table->arena, &symbol, sizeof(symbol));
+    }
+    return known ? known->pointer : NULL;
+}
+
+const char *symbol_table_name(struct symbol_table *table, const struct symbol_entry *entry)
+{
+    if (!entry->strings)
+        return table->text.items + entry->name;
+    const struct symbol *symbol = symbol_of(table, entry);
+    return symbol ? symbol->linkage_name : "";
 }
 
 static int binding_rank(const struct symbol *symbol)
@@ -88,10 +161,10 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 
 static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0, high = table->symbols.count;
+    size_t low = 0, high = table->entries.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (table->symbols.items[middle].start <= address)
+        if (table->entries.items[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
@@ -99,40 +172,46 @@ static size_t count_up_to(const struct symbol_table *table, uint64_t address)
     return low;
 }
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address,
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
                                        enum symbol_trait trait)
 {
-    const struct symbol *symbols = table->symbols.items, *best = NULL;
+    const struct symbol_entry *entries = table->entries.items;
+    const struct symbol *best = NULL;
     size_t at = count_up_to(table, address);
     for (int starts = 0; at && !best && starts < MAX_NESTED; starts++) {
-        uint64_t start = symbols[at - 1].start;
-        for (; at && symbols[at - 1].start == start; at--) {
-            const struct symbol *alias = &symbols[at - 1];
-            if (alias->traits & trait && address - start < alias->size &&
-                !(best && is_better_alias(best, alias)))
+        uint64_t start = entries[at - 1].start;
+        for (; at && entries[at - 1].start == start; at--) {
+            const struct symbol_entry *entry = &entries[at - 1];
+            if (!(entry->traits & trait) || address - start >= entry->size)
+                continue;
+            const struct symbol *alias = symbol_of(table, entry);
+            if (alias && !(best && is_better_alias(best, alias)))
                 best = alias;
         }
     }
     return best;
 }
 
-const struct symbol *symbol_table_find_named(const struct symbol_table *table, const char *name)
+const struct symbol_entry *symbol_table_find_named(struct symbol_table *table, const char *name)
 {
-    const struct symbol *found = NULL;
-    VECTOR_FOR_EACH(symbol, &table->symbols) {
-        if (!text_equal(symbol->linkage_name, name))
+    const struct symbol_entry *found = NULL;
+    VECTOR_FOR_EACH(entry, &table->entries) {
+        if (!text_equal(symbol_table_name(table, entry), name))
             continue;
-        if (found && found->start != symbol->start)
+        if (found && found->start != entry->start)
             return NULL;
-        found = symbol;
+        found = entry;
     }
     return found;
 }
 
 void symbol_table_free(struct symbol_table *table)
 {
-    VECTOR_FOR_EACH(symbol, &table->symbols)
-        symbol_free(symbol);
-    VECTOR_FREE(&table->symbols);
-    arena_free(&table->names);
+    HASH_MAP_FOR_EACH(known, &table->symbol_by_entry)
+        if (known->pointer)
+            symbol_free(known->pointer);
+    hash_map_free(&table->symbol_by_entry);
+    VECTOR_FREE(&table->entries);
+    VECTOR_FREE(&table->text);
+    arena_free(&table->arena);
 }

@@ -3,13 +3,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    CLEANUP(blob_cleanup) struct blob *text = NULL, *written = NULL;
+    CLEANUP(blob_cleanup) struct blob *written = NULL;
     CLEANUP(kallsyms_cleanup) struct kallsyms *list = NULL;
-    if (!succeeded(blob_copy(bytes, size, &text)) ||
-        !succeeded(kallsyms_parse((char *)TAKE(text->bytes), size, &list)))
+    if (!succeeded(kallsyms_parse(cursor_over(bytes, size), &list)))
         return 0;
-    for (size_t i = 0; i < MIN(list->kernel.symbols.count, 16); i++) {
-        uint64_t address = list->kernel.symbols.items[i].start + i;
+    for (size_t i = 0; i < MIN(list->kernel.entries.count, 16); i++) {
+        uint64_t address = list->kernel.entries.items[i].start + i;
         const struct symbol *found = symbol_table_find(&list->kernel, address, SYMBOL_CODE);
         if (found && address - found->start >= found->size)
             abort();

@@ -7,10 +7,10 @@
 static void add(struct symbol_table *table, uint64_t start, uint64_t size, uint32_t traits,
                 const char *name)
 {
-    assert_ok(symbol_table_add(table, start, size, SYMBOL_CODE | traits, name));
+    assert_ok(symbol_table_add(table, start, size, SYMBOL_CODE | traits, cursor_over_text(name)));
 }
 
-static const char *found(const struct symbol_table *table, uint64_t address)
+static const char *found(struct symbol_table *table, uint64_t address)
 {
     const struct symbol *symbol = symbol_table_find(table, address, SYMBOL_CODE);
     return symbol ? symbol_name(symbol) : "";
