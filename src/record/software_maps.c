@@ -1,5 +1,7 @@
 #include "record/software_maps.h"
 
+#include <sys/mman.h>
+
 #include "base/now.h"
 
 #define LEAST_AGE (50 * NS_PER_MS)
@@ -10,19 +12,22 @@ enum {
 };
 
 struct code_range {
-    uint64_t start, end;
+    struct address_range range;
     uint64_t identity; /* of the file, and the place in it */
 };
 
 struct process_maps {
     VECTOR(struct code_range) ranges; /* ascending */
+    VECTOR(struct address_range) fixed;
     uint64_t first_read_at, old_at;
 };
 
 static void process_maps_destroy(struct process_maps *process)
 {
-    if (process)
-        VECTOR_FREE(&process->ranges);
+    if (!process)
+        return;
+    VECTOR_FREE(&process->ranges);
+    VECTOR_FREE(&process->fixed);
     free(process);
 }
 DEFINE_CLEANUP(process_maps)
@@ -41,19 +46,12 @@ void software_maps_forget(struct software_maps *maps, uint32_t pid)
         process_maps_destroy(TAKE(entry->pointer));
 }
 
-static int compare_with_range(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct code_range *range = item;
-    return address < range->start ? -1 : address >= range->end;
-}
-
 static const struct code_range *find_range(const struct process_maps *process, uint64_t address)
 {
     if (!process || !process->ranges.count)
         return NULL;
     return bsearch(&address, process->ranges.items, process->ranges.count,
-                   sizeof(struct code_range), compare_with_range);
+                   sizeof(struct code_range), address_range_compare);
 }
 
 bool software_maps_lack(const struct software_maps *maps, const struct softpmu_sample *sample)
@@ -63,16 +61,38 @@ bool software_maps_lack(const struct software_maps *maps, const struct softpmu_s
     for (size_t i = 0; range && i < 2 * sample->run.count; i++) {
         const struct taken_branch *branch = &sample->run.branches[i / 2];
         uint64_t address = i % 2 ? branch->to : branch->from;
-        if (compare_with_range(&address, range) != 0)
+        if (address_range_compare(&address, range) != 0)
             range = find_range(process, address);
     }
     return !range;
+}
+
+struct fixed_code software_maps_fixed_code(const struct software_maps *maps, uint32_t pid)
+{
+    const struct process_maps *process = hash_map_pointer(&maps->by_pid, pid);
+    return process ? (struct fixed_code){process->fixed.items, process->fixed.count}
+                   : (struct fixed_code){0};
 }
 
 bool software_maps_are_old(const struct software_maps *maps, uint32_t pid)
 {
     const struct process_maps *process = hash_map_pointer(&maps->by_pid, pid);
     return process && now_ns(CLOCK_MONOTONIC) >= process->old_at;
+}
+
+/* A private mapping of a file that is not writable. Shared ones can be written through another. */
+static bool is_fixed(const struct record *record)
+{
+    enum {
+        INODE_AT = 40,
+        INODE_TO_PROTECTION = 8
+    };
+    struct cursor body = record_body(record);
+    cursor_take(&body, INODE_AT);
+    uint64_t inode = cursor_u64(&body);
+    cursor_take(&body, INODE_TO_PROTECTION);
+    uint32_t protection = cursor_u32(&body), sharing = cursor_u32(&body);
+    return inode && !(protection & PROT_WRITE) && sharing == MAP_PRIVATE;
 }
 
 static bool parse_range(const struct software_maps *maps, const struct record *record,
@@ -84,7 +104,7 @@ static bool parse_range(const struct software_maps *maps, const struct record *r
         !task_record_parse(record, &stamp, &mapping))
         return false;
     uint64_t file = hash_combine(hash_bytes(mapping.name, strlen(mapping.name)), mapping.inode);
-    *range = (struct code_range){mapping.start, mapping.start + mapping.size,
+    *range = (struct code_range){{mapping.start, mapping.start + mapping.size},
                                  hash_combine(file, mapping.file_offset)};
     return true;
 }
@@ -108,7 +128,9 @@ struct pmuscope_error *software_maps_read(struct software_maps *maps,
         if (!parse_range(maps, record, &range))
             continue;
         TRY(VECTOR_PUSH(&process->ranges, range));
-        const struct code_range *before = find_range(entry->pointer, range.start);
+        if (is_fixed(record))
+            TRY(VECTOR_PUSH(&process->fixed, range.range));
+        const struct code_range *before = find_range(entry->pointer, range.range.start);
         if (!before || memcmp(before, &range, sizeof(range)) != 0)
             buffer_add(&out->records, record, record->size);
     }

@@ -16,6 +16,7 @@ struct software_maps {
 void software_maps_free(struct software_maps *maps);
 void software_maps_forget(struct software_maps *maps, uint32_t pid);
 
+struct fixed_code software_maps_fixed_code(const struct software_maps *maps, uint32_t pid);
 bool software_maps_lack(const struct software_maps *maps, const struct softpmu_sample *sample);
 bool software_maps_are_old(const struct software_maps *maps, uint32_t pid);
 

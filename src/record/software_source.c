@@ -76,6 +76,11 @@ static struct pmuscope_error *change_task(void *context, const struct task_recor
     return flush(source);
 }
 
+static struct fixed_code list_fixed_code(void *context, uint32_t pid)
+{
+    return software_maps_fixed_code(&((struct software_source *)context)->maps, pid);
+}
+
 static struct pmuscope_error *inspect_sample(void *context, const struct softpmu_sample *sample)
 {
     struct software_source *source = context;
@@ -216,8 +221,8 @@ struct pmuscope_error *software_source_create(const struct record_setup *setup,
     sampling->follows_new_tasks = attr->inherit;
     sampling->workload = traces_workload(setup) ? setup->workload->pid : 0;
     sampling->notes = setup->notes;
-    sampling->client =
-        (struct softpmu_client){created, list_threads, change_task, inspect_sample, add_sample};
+    sampling->client = (struct softpmu_client){created,         list_threads,   change_task,
+                                               list_fixed_code, inspect_sample, add_sample};
     TRY(softpmu_create(sampling, &created->sampler));
     *source = &TAKE(created)->base;
     return NULL;

@@ -107,7 +107,8 @@ static uint64_t poll_thread(struct tracer *tracer, struct tracee *tracee, uint64
     }
     size_t slowest = tracer->tracees.count / IDLE_POLLS_PER_PERIOD +
                      (tracer->probe_fd >= 0 ? SLOWDOWN_WITH_TIMERS : 0);
-    return 1 + MIN(tracee->idle_polls++ / IDLE_POLLS_PER_SLOWDOWN, slowest);
+    tracee->idle_polls++;
+    return 1 + MIN(tracee->idle_polls / IDLE_POLLS_PER_SLOWDOWN, slowest);
 }
 
 /* From 3/4 to 5/4 of the period, so as not to fall in step with the program. */

@@ -47,7 +47,26 @@ struct taken_branch {
     unsigned type; /* PERF_BR_* */
 };
 
+struct address_range {
+    uint64_t start, end;
+};
+
+/* For bsearch, of an address among ranges or structs that begin with one. */
+static inline int address_range_compare(const void *address, const void *range)
+{
+    const struct address_range *in = range;
+    return *(const uint64_t *)address < in->start ? -1 : *(const uint64_t *)address >= in->end;
+}
+
+/* A process's read-only mappings of files, in ascending order. It may be a little out of date. */
+struct fixed_code {
+    const struct address_range *ranges;
+    size_t count;
+};
+
 struct run {
+    uint32_t pid;
+    struct fixed_code fixed_code;
     unsigned types; /* a bit for each PERF_BR_* to keep */
     size_t depth;
     struct taken_branch *branches; /* oldest first */
@@ -58,3 +77,9 @@ struct run {
 
 void interpreter_run(struct interpreter *interpreter, const struct stopped_thread *thread,
                      struct run *run);
+
+/*
+ * A run trusts the fixed code that it has seen before. This checks it, which can wait until the
+ * thread is running again, and empties the run if it had changed.
+ */
+void interpreter_confirm(struct interpreter *interpreter, struct run *run);

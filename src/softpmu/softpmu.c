@@ -80,12 +80,17 @@ static bool handle_some(struct tracer *tracer)
     return true;
 }
 
-static void handle_timer(struct tracer *tracer, pid_t tid)
+/* A thread that the end of its period does not stop promptly may be blocking the signal. */
+static void handle_timer(struct softpmu *sampler, pid_t tid)
 {
-    /* If the period's end has not stopped the thread yet, it may be blocking the signal. */
-    struct tracee *tracee = handle_next(tracer, tid) ? NULL : tracee_find(tracer, tid);
-    if (tracee)
-        pacing_review_timer(tracer, tracee);
+    struct tracer *tracer = &sampler->tracer;
+    const struct tracee *expected = tracee_find(tracer, tid);
+    if (!expected || !timer_is_due(&expected->timer) || handle_next(tracer, tid))
+        return;
+    struct timespec patience = timespec_from_ns(PROMPT_STOP);
+    ppoll(&(struct pollfd){.fd = sampler->child_fd, .events = POLLIN}, 1, &patience, NULL);
+    if (!handle_next(tracer, tid))
+        pacing_review_timer(tracer, tracee_find(tracer, tid));
 }
 
 static void trace(struct softpmu *sampler)
@@ -103,7 +108,7 @@ static void trace(struct softpmu *sampler)
             else if (source == WAKE_CHILD)
                 has_more = true;
             else
-                handle_timer(tracer, source);
+                handle_timer(sampler, source);
         }
         if (has_more) {
             struct signalfd_siginfo signal;

@@ -27,6 +27,7 @@ struct softpmu_client {
     struct pmuscope_error *(*list_threads)(void *context, struct id_list *tids);
     /* A fork, exec, rename or exit, with no time. */
     struct pmuscope_error *(*change_task)(void *context, const struct task_record *record);
+    struct fixed_code (*list_fixed_code)(void *context, uint32_t pid);
     /* While the thread still waits: only for what cannot be done later. */
     struct pmuscope_error *(*inspect_sample)(void *context, const struct softpmu_sample *sample);
     struct pmuscope_error *(*add_sample)(void *context, const struct softpmu_sample *sample);

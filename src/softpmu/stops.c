@@ -5,9 +5,6 @@
 #include "softpmu/memory.h"
 #include "softpmu/tracer.h"
 
-/* A thread that takes longer to answer an interrupt may not have been on a CPU. */
-#define PROMPT_STOP (250 * NS_PER_US)
-
 enum {
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
     /* A new name or signal handler is noticed within this many of a timer's stops. */
@@ -58,19 +55,26 @@ static void sample_and_resume(struct tracer *tracer, struct tracee *tracee,
                                     .run = {.types = options->branch_types,
                                             .depth = options->branch_depth,
                                             .branches = tracer->branches,
+                                            .pid = (uint32_t)tracee->pid,
                                             .end = RUN_SYSTEM_CALL},
                                     .stack = tracer->stack};
-    if (options->branch_depth && !call_will_restart(thread))
+    bool runs_ahead = options->branch_depth && !call_will_restart(thread);
+    if (runs_ahead) {
+        sample.run.fixed_code =
+            options->client.list_fixed_code(options->client.context, sample.pid);
         interpreter_run(tracer->interpreter, thread, &sample.run);
+    }
     if (options->stack_size)
         sample.stack_size =
             remote_read(tracee->tid, thread->sp, tracer->stack, options->stack_size);
     tracer_check(tracer, options->client.inspect_sample(options->client.context, &sample));
-    timer_read_cpu(&tracee->timer, &sample.cpu);
+    timer_acknowledge(&tracee->timer, &sample.cpu);
     resume(tracer, tracee, 0);
 
     if (!by_timer && !weigh(tracer, tracee, thread->call >= 0, &sample.period))
         return;
+    if (runs_ahead)
+        interpreter_confirm(tracer->interpreter, &sample.run);
     if (by_timer && ++tracee->timer_stops % STOPS_PER_REVIEW == 0)
         pacing_review_timer(tracer, tracee);
     tracer->totals.runs[sample.run.end]++;

@@ -68,13 +68,23 @@ bool timer_sent(const struct timer *timer, const siginfo_t *info)
            info->si_fd == timer->fd;
 }
 
-void timer_read_cpu(const struct timer *timer, uint32_t *cpu)
+static uint64_t ring_head(const struct timer *timer)
+{
+    return __atomic_load_n(&timer->ring->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool timer_is_due(const struct timer *timer)
+{
+    return timer_is_open(timer) && ring_head(timer) != timer->acknowledged_head;
+}
+
+void timer_acknowledge(struct timer *timer, uint32_t *cpu)
 {
     if (!timer_is_open(timer))
         return;
     size_t page = (size_t)getpagesize();
-    uint64_t head = __atomic_load_n(&timer->ring->data_head, __ATOMIC_ACQUIRE);
-    size_t at = (head - sizeof(struct timer_sample)) % page;
+    timer->acknowledged_head = ring_head(timer);
+    size_t at = (timer->acknowledged_head - sizeof(struct timer_sample)) % page;
     const struct timer_sample *last = (const void *)((const char *)timer->ring + page + at);
     if (at + sizeof(*last) <= page && last->header.type == PERF_RECORD_SAMPLE)
         *cpu = last->cpu;

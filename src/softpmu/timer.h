@@ -15,6 +15,7 @@
 struct timer {
     struct perf_event_mmap_page *ring; /* makes the descriptor readable at each period's end */
     int fd;                            /* kept after closing, to know a late signal by */
+    uint64_t acknowledged_head;
 };
 
 /* An idle event, or -1 if timers are forbidden. While it is open, others open much faster. */
@@ -30,5 +31,7 @@ static inline bool timer_is_open(const struct timer *timer)
 
 bool timer_sent(const struct timer *timer, const siginfo_t *info);
 
-/* Where the last period ended. It leaves `cpu` alone if that is not known. */
-void timer_read_cpu(const struct timer *timer, uint32_t *cpu);
+/* Whether a period has ended since the last timer_acknowledge. */
+bool timer_is_due(const struct timer *timer);
+/* Also tells where the last period ended, if that is known. */
+void timer_acknowledge(struct timer *timer, uint32_t *cpu);

@@ -8,6 +8,9 @@
 #include "softpmu/softpmu.h"
 #include "softpmu/timer.h"
 
+/* A thread that is on a CPU stops within this time of a signal or an interrupt. */
+#define PROMPT_STOP (200 * NS_PER_US)
+
 /* A thread is stopped by its timer where that is safe. Otherwise it is polled and interrupted. */
 struct tracee {
     pid_t pid, tid;

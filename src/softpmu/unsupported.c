@@ -29,4 +29,8 @@ void interpreter_run(struct interpreter *interpreter, const struct stopped_threa
                      struct run *run)
 {
 }
+
+void interpreter_confirm(struct interpreter *interpreter, struct run *run)
+{
+}
 #endif

@@ -16,14 +16,14 @@ static uint8_t read_base(struct cursor *program)
     return (uint8_t)MIN(number, CFI_REGISTER_COUNT);
 }
 
-static struct cfi_rule read_expression(struct cursor *program, enum cfi_how how)
+static struct cfi_rule read_expression(struct cursor *program, uint8_t how)
 {
     struct cursor bytes = cursor_split(program, cursor_uleb128(program));
     return (struct cfi_rule){
         .how = how, .expression = bytes.at, .expression_size = (uint32_t)bytes.left};
 }
 
-static struct cfi_rule read_offset(struct cfi_rows *rows, enum cfi_how how, bool is_signed)
+static struct cfi_rule read_offset(struct cfi_rows *rows, uint8_t how, bool is_signed)
 {
     uint64_t factored = cursor_leb128(&rows->program, is_signed);
     return (struct cfi_rule){.how = how, .offset = factored * rows->function->data_factor};

@@ -59,6 +59,8 @@ struct instruction {
     uint64_t displacement;
     uint8_t base, index, scale, segment;
 
+    uint32_t seen_in; /* the last process in which its bytes were found */
+
     uint8_t variant, element_size; /* from its `struct semantics` */
     uint8_t operand_size;
     uint8_t mask; /* the number of the k register that selects elements, or 0 */
