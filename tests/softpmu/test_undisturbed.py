@@ -1,6 +1,7 @@
 """The software sampler changes no program's output or status.
 
-PMUSCOPE_STRESS_RUNS sets the number of runs for each way of stopping threads.
+PMUSCOPE_STRESS_RUNS sets the number of runs for each way of stopping threads; in half of them the
+recorder is killed.
 """
 import os
 import random
@@ -37,18 +38,26 @@ def test_output_and_status_stay_the_same(pmuscope, recorder, behaviour, undistur
 
 @pytest.mark.unsanitized
 def test_the_program_outlives_a_killed_recorder(recorder, behaviour):
-    # Scenes in which no call is being restarted, since that ends with the recorder.
+    # Left out are the scenes that need the recorder to restart a call or to swallow a SIGURG.
     scenes = ["threads", "signals", "children", "jobs", "code"]
     expected = product.run(behaviour, *scenes, status=STATUS).stdout + f"{STATUS}\n"
     delays = random.Random(1)
     for _ in range(RUNS // 2):
-        command = [*recorder, "-F", 10000, "sh", "-c", 'echo; "$@"; echo $?', "sh", behaviour, *scenes]
+        command = [*recorder, "-F", 10000, "sh", "-c", 'echo; "$@"; echo $?', "sh", behaviour,
+                   *scenes]
         with subprocess.Popen(map(str, command), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
                               text=True) as running:
             running.stdout.readline()
             time.sleep(delays.uniform(0, 0.06))
             running.kill()
             assert running.stdout.read() == expected
+
+
+@pytest.mark.parametrize("scene, output", [("urgent", "10"), ("masks", "1 1")])
+def test_a_program_does_not_notice_the_timers_signal(pmuscope, behaviour, scene, output):
+    result = pmuscope("record", "--branch-source", "software", "-F", 5000, behaviour, scene,
+                      status=STATUS)
+    assert result.stdout == f"{scene}: {output} \n"
 
 
 def test_a_timer_never_shortens_a_write(pmuscope, behaviour):

@@ -76,20 +76,29 @@ static void threads(void)
     }
 }
 
-static void signals(void)
+static void count_own_signals(int signal_number)
 {
-    const int used[] = {SIGUSR1, SIGTRAP, SIGRTMIN, SIGURG};
-    compute_for(4000);
-    for (int i = 0; i < 4; i++)
-        handle(used[i]);
-    for (int round = 0; round < 40; round++) {
-        kill(getpid(), used[round % 4]);
+    handle(signal_number);
+    for (int round = 0; round < 10; round++) {
+        kill(getpid(), signal_number);
         compute_for(150);
     }
-    for (int i = 0; i < 4; i++) {
-        printf("%d ", handled[used[i]]);
-        signal(used[i], SIG_DFL);
-    }
+    printf("%d ", handled[signal_number]);
+    signal(signal_number, SIG_DFL);
+}
+
+static void signals(void)
+{
+    count_own_signals(SIGUSR1);
+    count_own_signals(SIGTRAP);
+    count_own_signals(SIGRTMIN);
+}
+
+/* Starts to use the timer's own signal after a timer has been set on it. */
+static void urgent(void)
+{
+    compute_for(6000);
+    count_own_signals(SIGURG);
 }
 
 /* Blocks everything after a timer has been set on it, and later looks for signals. */
@@ -196,8 +205,9 @@ static void jobs(void)
     volatile long *beats =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t child = fork();
-    while (!child)
-        ++*beats;
+    if (!child)
+        for (;;)
+            ++*beats;
     usleep(3000);
     kill(child, SIGSTOP);
     printf("%#x ", status_of(child, WUNTRACED));
@@ -255,7 +265,8 @@ int main(int argc, char **argv)
         void (*play)(void);
     } scenes[] = {{"threads", threads},   {"signals", signals}, {"masks", masks},
                   {"children", children}, {"calls", calls},     {"timeouts", timeouts},
-                  {"jobs", jobs},         {"code", code},       {"pipes", pipes}};
+                  {"jobs", jobs},         {"code", code},       {"pipes", pipes},
+                  {"urgent", urgent}};
     arguments = argv;
     setvbuf(stdout, NULL, _IONBF, 0);
     for (int i = 1; i < argc; i++)
