@@ -131,14 +131,21 @@ void kernel_load_symbols(struct binary *kernel)
 }
 
 /* A module's code starts on a page boundary, with a function. */
+bool module_is_listed_in_place(const struct binary *module, const struct symbol_table *table)
+{
+    VECTOR_FOR_EACH(symbol, &table->entries)
+        if (symbol->traits & SYMBOL_CODE && (symbol->start & PAGE_MASK) == module->first.start)
+            return true;
+    return false;
+}
+
 static bool use_module_list(struct binary *module, struct symbol_table *table,
                             enum placement placement)
 {
     if (!table)
         return false;
-    VECTOR_FOR_EACH(symbol, &table->entries)
-        if (symbol->traits & SYMBOL_CODE && (symbol->start & PAGE_MASK) == module->first.start)
-            return use_table(module, table, 0);
+    if (module_is_listed_in_place(module, table))
+        return use_table(module, table, 0);
     VECTOR_FOR_EACH(symbol, &table->entries)
         if (symbol->traits & SYMBOL_CODE && placement != ONLY_IN_PLACE)
             return use_table(module, table, module->first.start - (symbol->start & PAGE_MASK));

@@ -166,6 +166,7 @@ bool kernel_is_this_boot(struct binary *kernel);
 /* kernel.c */
 void kernel_load_symbols(struct binary *kernel);
 void module_load_symbols(struct binary *module);
+bool module_is_listed_in_place(const struct binary *module, const struct symbol_table *table);
 /* The address that the debug information in a module's file uses. */
 bool module_file_address(struct binary *module, uint64_t link_address, uint64_t *address);
 
