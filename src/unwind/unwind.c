@@ -5,7 +5,9 @@
 #include "unwind/tables.h"
 
 enum {
-    RULE_CACHE_SIZE = 1 << 12,
+    RULE_CACHE_SIZE = 1 << 14,
+    CACHE_LINE_SIZE = 64,
+    PREFETCH_DISTANCE = 2048,
     BINARY_CACHE_SIZE = 1 << 8,
     /* How far into a function without call-frame information it is taken to be a leaf. */
     MAX_LEAF_SIZE = 4096,
@@ -38,6 +40,7 @@ struct walk {
     struct stack_copy stack;
     uint64_t address_mask; /* removes a return address's signature */
     uint64_t sampled_fp;
+    size_t prefetched;
     bool tracks_all_registers;
 
     struct frame frame;
@@ -290,10 +293,20 @@ static bool load_registers(struct walk *walk)
     return true;
 }
 
+/* Each frame's address follows from the last, so their cache misses would come one at a time. */
+static inline void prefetch_stack(struct walk *walk)
+{
+    uint64_t depth = walk->frame.registers[walk->machine->sp] - walk->stack.start;
+    size_t end = MIN(depth + PREFETCH_DISTANCE, walk->stack.size);
+    for (; walk->prefetched < end; walk->prefetched += CACHE_LINE_SIZE)
+        __builtin_prefetch(walk->stack.bytes + walk->prefetched);
+}
+
 static enum unwind_end walk_frames(struct walk *walk)
 {
     enum unwind_end if_lost = UNWIND_BAD_FRAME;
     while (LIKELY(walk->count < walk->capacity)) {
+        prefetch_stack(walk);
         const struct rule *rule = visit(walk);
         if (UNLIKELY(!rule))
             return if_lost;
