@@ -36,8 +36,11 @@ static struct pmuscope_error *open_requested_events(struct record_setup *setup)
 
 struct pmuscope_error *record_choose(struct record_setup *setup)
 {
-    if (setup->options->branches.filter)
-        return record_open_branches(setup, &setup->options->branches);
+    struct branch_options branches = setup->options->branches;
+    if (!branches.filter && setup->options->events.count)
+        TRY(record_find_branch_term(setup, &branches.filter));
+    if (branches.filter)
+        return record_open_branches(setup, &branches);
     if (setup->options->memory.wanted || setup->options->memory.min_latency)
         return record_open_memory(setup);
     if (setup->options->events.count)

@@ -171,10 +171,6 @@ static struct pmuscope_error *complete_event(const struct record_setup *setup,
     const struct record_options *options = setup->options;
     struct event *events = plan->events.items, *event = &events[index];
     struct perf_event_attr *attr = &event->attr;
-    if (event->wishes.branch_type)
-        return error_with_remedy(
-            error_new(ENOTSUP, "%s: branch stacks cannot be chosen for one event", event->name),
-            "use -j %s", event->wishes.branch_type);
     if (event->wishes.no_time)
         notes_add(setup->notes, "time=0 is ignored: samples are put in order by their times");
     if (options->user_mode_only && !event->wishes.privilege && !attr->exclude_kernel)

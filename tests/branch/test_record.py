@@ -46,6 +46,11 @@ def test_software_stands_in_for_time_only(pmuscope, branchy):
         pmuscope(*software, "-e", "page-faults", branchy, 1, status=1).stderr
 
 
+def test_an_events_own_term_asks_for_stacks(pmuscope, branchy):
+    pmuscope("record", "-e", "cpu-clock/branch_type=ind_call/", branchy, 10 * ROUNDS)
+    assert "indirect-call" in {edge["kind"] for edge in pmuscope.json("branches")["edges"]}
+
+
 def test_plain_b_gives_the_fed_branches(guest, pmuscope, perf, branchy):
     _, report = record(guest, pmuscope, "-b")
     names = {address: name for name, address in symbol_addresses(branchy).items()}
