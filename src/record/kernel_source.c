@@ -32,7 +32,6 @@ struct kernel_source {
     VECTOR(struct cpu_ring) rings;
     VECTOR(struct opened) opened;
     VECTOR(struct event_ids) ids;
-    bool is_delayed;
     struct drain *drain;
 };
 
@@ -101,8 +100,7 @@ static struct pmuscope_error *start(struct record_source *base, struct record_qu
 {
     struct kernel_source *source = (struct kernel_source *)base;
     TRY(drain_start(source->rings.items, source->rings.count, queue, &source->drain));
-    TRY(enable_events(source, true));
-    return source->is_delayed ? NULL : enable(base);
+    return enable_events(source, true);
 }
 
 /* A LOST record is written only once there is room again, so the last loss may have none. */
@@ -248,7 +246,7 @@ static struct pmuscope_error *open_event(struct opening *opening, struct cpu_rin
         target.is_cgroup = true;
     }
     attr->enable_on_exec =
-        is_leader && tid != -1 && opening->starts_at_exec && !opening->source->is_delayed;
+        is_leader && tid != -1 && opening->starts_at_exec && !opening->setup->options->delay_ns;
     bool reports_loss = opening->tracker.read_format && !(attr->sample_type & PERF_SAMPLE_READ);
     attr->read_format |= reports_loss ? PERF_FORMAT_LOST : 0;
     int *fd = &opening->event_fds.items[index];
@@ -413,8 +411,7 @@ struct pmuscope_error *kernel_source_create(const struct record_setup *setup,
     struct kernel_source *created = malloc(sizeof(*created));
     TRY_ALLOC(created);
     *created = (struct kernel_source){
-        .base = {.start = start, .enable = enable, .stop = stop, .destroy = destroy},
-        .is_delayed = setup->options->delay_ns > 0};
+        .base = {.start = start, .enable = enable, .stop = stop, .destroy = destroy}};
     CLEANUP(opening_free)
     struct opening opening = {.source = created, .setup = setup, .plan = plan};
     struct pmuscope_error *error = open_source(&opening);

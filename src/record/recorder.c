@@ -53,8 +53,6 @@ static struct pmuscope_error *choose_events(struct recorder *recorder)
                             &setup->clock));
     TRY(record_setup_add_fact(setup, "recorder", pmuscope_version()));
     TRY(record_choose(setup));
-    if (options->delay_ns && !setup->source->enable)
-        return error_new(ENOTSUP, "-D does not work with %s", setup->plan.events.items[0].name);
     return index_ids(recorder);
 }
 
@@ -125,6 +123,9 @@ struct pmuscope_error *recorder_start(struct recorder *recorder)
     TRY(setup->source->start(setup->source, recorder->queue));
     recorder->is_sampling = true;
     TRY(pipeline_describe_start(recorder->pipeline));
+    /* Only now, so that the profile has neither that work nor tasks that ended during it. */
+    if (!setup->options->delay_ns)
+        TRY(setup->source->enable(setup->source));
     if (setup->workload)
         TRY(workload_release(setup->workload));
     if (setup->options->delay_ns)

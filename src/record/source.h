@@ -18,9 +18,9 @@ struct event_ids {
  * record/queue.h. The recorder describes tasks that were there before, unwinds and writes.
  */
 struct record_source {
-    /* Called before the workload is released. With -D, sampling starts only at `enable`. */
+    /* Both come before the workload is released, unless -D puts `enable` off. */
     struct pmuscope_error *(*start)(struct record_source *source, struct record_queue *queue);
-    struct pmuscope_error *(*enable)(struct record_source *source); /* NULL refuses -D */
+    struct pmuscope_error *(*enable)(struct record_source *source); /* starts the samples */
     /* Returns once all records are in the queue. The workload is reaped only after this. */
     struct pmuscope_error *(*stop)(struct record_source *source);
     void (*destroy)(struct record_source *source);
