@@ -6,9 +6,10 @@ from bench.harness import Bench
 
 def measure_cost(bench: Bench) -> None:
     program = bench.compile("bench/programs/marker_cost.c", library=True)
-    recorder = [str(bench.pmuscope), "record", "-o", "markers.data"]
-    for label, prefix, limit in (("while recording", recorder, 1.0), ("otherwise", [], 0.1)):
-        marker, clock = map(float, bench.run([*prefix, str(program)]).split())
+    alone = [str(program)]
+    recorded = [str(bench.pmuscope), "record", "-o", "markers.data", *alone]
+    for label, command, limit in (("while recording", recorded, 1.0), ("otherwise", alone, 0.1)):
+        marker, clock = map(float, bench.run(command).split())
         bench.figure(f"a marker {label}, in clock_gettimes", marker / clock, "x",
                      f"{marker:.1f} ns against {clock:.1f} ns", at_most=limit)
 
@@ -23,7 +24,7 @@ def measure_attribution(bench: Bench) -> None:
         inside = [sample for sample in samples if sample.get("region") == region]
         right = sum(any(frame.get("symbol") == f"in_{region}" for frame in sample["stack"])
                     for sample in inside)
-        bench.figure(f"samples of 200 us region {region} in its function", 100 * right / len(inside),
+        bench.figure(f"region {region}: samples in its function", 100 * right / len(inside),
                      "%", f"{right} of {len(inside)}; {clock['source']} conversion, within "
                      f"{clock.get('error_ns', 0)} ns", at_least=99)
 

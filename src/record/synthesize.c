@@ -150,9 +150,8 @@ struct pmuscope_error *synthesize_target(struct synthesis *synthesis,
         cause = code ?: cause;
     }
     if (unreadable)
-        notes_add(
-            setup->lasting_notes,
-            "the mappings of %zu processes could not be read (%s), so their code has no names",
-            unreadable, strerror(cause));
+        notes_add(setup->lasting_notes,
+                  "the mappings of %zu process%s could not be read (%s), so that code has no names",
+                  unreadable, unreadable == 1 ? "" : "es", strerror(cause));
     return buffer_check(&synthesis->records);
 }

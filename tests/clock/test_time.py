@@ -66,7 +66,8 @@ def test_the_corpus_conversions_against_whole_number_arithmetic(pmuscope, corpus
         shift, mult, zero = (int(row[f"time_{name}"]) for name in ("shift", "mult", "zero"))
         assert (clock["shift"], clock["mult"], clock["zero"] % 2**64) == (shift, mult, zero)
         for counter, when in counters_and_times(pmuscope, path)[:200]:
-            assert ((counter - 1) * mult >> shift) < (when - zero) % 2**64 <= counter * mult >> shift
+            since_zero = (when - zero) % 2**64
+            assert (counter - 1) * mult >> shift < since_zero <= counter * mult >> shift
             checked += 1
     assert checked > 500
 

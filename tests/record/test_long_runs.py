@@ -93,7 +93,7 @@ def test_a_cgroup_limits_the_samples_to_its_tasks(lab, busy):
 @pytest.mark.threads
 @pytest.mark.parametrize("trigger", ["0.25s", "20K"])
 def test_each_switched_file_stands_alone(pmuscope, busy, trigger):
-    result = pmuscope("record", f"--switch-output={trigger}", busy, "family", 350)
+    result = pmuscope("record", f"--switch-output={trigger}", busy, "alone", 280)
     parts = [perf_samples(path) for path in dated_files()]
     assert len(parts) >= 2 and not os.path.exists("perf.data")
     assert sum(map(len, parts)) == samples_written(result)

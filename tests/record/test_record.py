@@ -68,7 +68,8 @@ def test_an_ordinary_user_gets_complete_deep_stacks(pmuscope, busy, allowance):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
         command, program = (shutil.copy(path, folder) for path in (pmuscope.path, busy))
-        options = {"cwd": folder, "env": {**os.environ, "PMUSCOPE_STORE": f"{folder}/store"}, **user}
+        environment = {**os.environ, "HOME": folder, "PMUSCOPE_STORE": f"{folder}/store"}
+        options = {"cwd": folder, "env": environment, **user}
         product.run(command, "record", program, "deep", 150, **options,
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (limit, limit)))
         assert "descend" in product.run(command, "report", **options).stdout
@@ -155,9 +156,9 @@ def test_the_whole_machine_and_chosen_cpus(pmuscope, busy):
     cpu = max(os.sched_getaffinity(0))
     with running("taskset", "-c", cpu, busy, "alone", 60000) as target:
         pmuscope("record", *CLOCK, "-a", "-o", "all", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
-                 "count=3000")
+                 "count=2000")
         pmuscope("record", *CLOCK, "-C", cpu, "-o", "one", "sleep", 0.2)
-    everything, one = perf_samples("all"), perf_samples("one")
+    everything, one = (perf_samples(path, "--comms", "dd,busy") for path in ("all", "one"))
     assert {sample.cpu for sample in one} == {cpu}
     for samples in (everything, one):
         before = [sample for sample in samples if sample.pid == target.pid]

@@ -21,17 +21,18 @@ def need_perf_events():
         pytest.skip("perf events are not allowed here")
 
 
-def perf_samples(path="perf.data", **options):
+def perf_samples(path="perf.data", *arguments, **options):
     """The samples as perf reads them, with frames innermost first."""
     fields = "comm,pid,tid,cpu,time,event,ip,sym"
     output = product.Perf()("script", "--force", "-i", path, "--ns", "--no-inline", "--max-stack",
-                            "8000", "-F", fields, **options).stdout
+                            "8000", "-F", fields, *arguments, **options).stdout
     samples = []
     for line in output.split("\n"):
         frame = line
         if line and not line.startswith("\t"):
             command, pid, tid, cpu, when, event, frame = HEADING.match(line).groups()
-            samples.append(Sample(command, int(pid), int(tid), int(cpu), float(when), event, [], []))
+            numbers = int(pid), int(tid), int(cpu), float(when)
+            samples.append(Sample(command, *numbers, event, [], []))
         if frame.strip():
             address, _, name = frame.strip().partition(" ")
             samples[-1].addresses.append(int(address, 16))
