@@ -30,7 +30,7 @@ static int open_event(struct opener *opener, enum gpu_event_kind kind, struct gp
     uint64_t config;
     if (!gpu_event_config(opener->pmu, kind, place, &config))
         return -1;
-    int fd = gpu_event_open(opener->pmu, config, read_format, group_fd);
+    int fd = gpu_open_pmu_event(opener->pmu, config, read_format, group_fd);
     if (fd < 0 && errno != ENOENT && errno != ENODEV)
         opener->refusal = errno;
     opener->device->held_awake |= fd >= 0 && opener->device->is_xe;

@@ -15,7 +15,7 @@ enum {
 #define INTEGRAL_LAG_NS (6 * NS_PER_MS)
 #define LATE_POLL_NS (50 * NS_PER_MS)
 
-int gpu_event_open(const struct pmu *pmu, uint64_t config, uint64_t read_format, int group_fd)
+int gpu_open_pmu_event(const struct pmu *pmu, uint64_t config, uint64_t read_format, int group_fd)
 {
     struct perf_event_attr attr = {
         .size = sizeof(attr), .type = pmu->type, .config = config, .read_format = read_format};
@@ -39,7 +39,7 @@ static struct pmuscope_error *probe_design(const struct pmu *pmu, unsigned gt, b
     if (!gpu_event_config(pmu, GPU_EVENT_REQUESTED_FREQUENCY, (struct gpu_event_place){.gt = gt},
                           &config))
         return error_new(ENOENT, "%s has no requested frequency to tell its design by", pmu->name);
-    AUTO_CLOSE int fd = gpu_event_open(pmu, config, 0, -1);
+    AUTO_CLOSE int fd = gpu_open_pmu_event(pmu, config, 0, -1);
     *instantaneous = false;
     for (int reads = 1; reads <= PROBE_MOST_READS && !*instantaneous; reads++) {
         uint64_t previous = count;

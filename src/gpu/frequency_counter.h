@@ -49,4 +49,4 @@ struct gpu_frequency frequency_counter_mean(const struct frequency_counter *coun
                                             const struct time_mean *mean);
 
 /* Opens an event of a GPU's PMU on the CPU that the PMU names. -1 and errno on failure. */
-int gpu_event_open(const struct pmu *pmu, uint64_t config, uint64_t read_format, int group_fd);
+int gpu_open_pmu_event(const struct pmu *pmu, uint64_t config, uint64_t read_format, int group_fd);
