@@ -7,6 +7,8 @@
 enum {
     TRIAL_PERIOD = 100000,
     TRIAL_CPU_TIME_MS = 10,
+    /* In a VM, time that the host takes away can pass for CPU time. */
+    TRIAL_LEAST_PERIODS = 200,
 };
 
 static enum delivery try_delivery(struct perf_event_attr attr)
@@ -20,7 +22,8 @@ static enum delivery try_delivery(struct perf_event_attr attr)
     if (fd < 0 || !succeeded(ring_map(&ring, fd, (size_t)getpagesize())))
         return DOES_NOT_OPEN;
     uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + TRIAL_CPU_TIME_MS * NS_PER_MS;
-    while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
+    for (int round = 0; round < TRIAL_LEAST_PERIODS || now_ns(CLOCK_THREAD_CPUTIME_ID) < end;
+         round++) {
         for (int spin = 0; spin < TRIAL_PERIOD; spin++)
             __asm__ volatile("");
         if (ring_has_sample(&ring))
