@@ -41,8 +41,10 @@ struct pmuscope_error *pipeline_create(const struct record_setup *setup,
         setup->plan.sample_all_tasks && !record_setup_is_system_wide(setup);
     struct utsname names;
     uname(&names);
-    struct binaries_options here = {
-        .live = true, .os_release = names.release, .architecture = names.machine};
+    struct binaries_options here = {.live = true,
+                                    .clock = setup->clock,
+                                    .os_release = names.release,
+                                    .architecture = names.machine};
     TRY(binaries_create(&here, setup->notes, &created->binaries));
     created->keeper.binaries = created->binaries;
     TRY(tasks_create(created->binaries, &created->tasks));
