@@ -6,6 +6,7 @@ import statistics
 from bench.harness import Bench
 
 SECONDS = 2
+BUSIEST_USABLE_MACHINE = 0.1
 PYTHON_WORK = """
 import ast, difflib, inspect, json, pickle, resource
 source = inspect.getsource(difflib)
@@ -26,6 +27,9 @@ def measure_gaps(bench: Bench) -> None:
         recorded.append(float(share))
         recorder.append(float(cpu) / SECONDS)
     # Other programs can only add gaps, so the quietest runs are the truest.
+    if min(alone) > BUSIEST_USABLE_MACHINE:
+        print(f"no figures for the workload's gaps: others took {min(alone):.0%} of its CPU")
+        return
     bench.figure("time that the workload loses at 999 Hz", 100 * (min(recorded) - min(alone)), "%",
                  f"gaps {min(recorded):.2%} recorded, {min(alone):.2%} alone", at_most=3)
     bench.figure("recorder's share of a core, once started", 100 * statistics.median(recorder), "%",
