@@ -191,6 +191,7 @@ const struct option_spec record_option_table[] = {
     RECORD_OPTION(0, "phys-data", NULL, add_physical_field, sample_fields,
                   "record physical addresses"),
     RECORD_OPTION('R', "raw-samples", NULL, add_raw_field, sample_fields, "record raw payloads"),
+    RECORD_OPTION(0, "off-cpu", NULL, set_true, off_cpu, "also record where threads wait"),
     RECORD_OPTION(0, "switch-events", NULL, set_true, switch_events, "record context switches"),
     RECORD_OPTION(0, "gpu", NULL, set_true, gpu,
                   "also store Intel GPUs' frequency, load and throttling"),

@@ -150,7 +150,7 @@ static struct perf_event_attr make_tracker(const struct opening *opening)
         .comm_exec = 1,
         .task = 1,
         .ksymbol = 1,
-        .context_switch = options->switch_events,
+        .context_switch = options->switch_events || options->off_cpu,
         .watermark = 1,
     };
     VECTOR_FOR_EACH(event, events)

@@ -70,6 +70,7 @@ struct record_options {
     bool user_mode_only;
     bool no_inherit;
     bool switch_events;
+    bool off_cpu;
     bool gpu;
     uint64_t delay_ns;
     struct branch_options branches;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "perfdata/writer.h"
 #include "record/keeper.h"
+#include "record/off_cpu.h"
 #include "record/stacks.h"
 #include "record/synthesize.h"
 
@@ -18,6 +19,7 @@ struct pipeline {
     struct tasks *tasks;
     struct stack_workers *workers;
     struct keeper keeper;
+    struct off_cpu *off_cpu; /* or NULL */
 
     /* When all tasks are sampled for the sake of some: 1 for each thread of the target. */
     bool drops_other_tasks;
@@ -27,6 +29,18 @@ struct pipeline {
     struct pipeline_totals totals;
     uint64_t latest_time;
 };
+
+static struct pmuscope_error *take_wait(void *context, const struct record *sample,
+                                        const struct perf_event_attr *attr)
+{
+    struct pipeline *pipeline = context;
+    struct pending_record pending = {.record = sample, .attr = attr};
+    struct record_stamp stamp;
+    record_stamp_parse(attr, sample, &stamp);
+    pipeline->totals.samples++;
+    TRY(tasks_state(pipeline->tasks, stamp.pid, stamp.tid, &pending.task));
+    return VECTOR_PUSH(&pipeline->pending, pending);
+}
 
 struct pmuscope_error *pipeline_create(const struct record_setup *setup,
                                        const struct event_layouts *layouts, struct output *output,
@@ -49,6 +63,8 @@ struct pmuscope_error *pipeline_create(const struct record_setup *setup,
     created->keeper.binaries = created->binaries;
     TRY(tasks_create(created->binaries, &created->tasks));
     TRY(stack_workers_create(setup->plan.stack_is_from_later, setup->notes, &created->workers));
+    if (setup->options->off_cpu)
+        TRY(off_cpu_create(setup, take_wait, created, &created->off_cpu));
     *pipeline = TAKE(created);
     return NULL;
 }
@@ -60,6 +76,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     VECTOR_FOR_EACH(source, &pipeline->side_sources)
         (*source)->destroy(*source);
     VECTOR_FREE(&pipeline->side_sources);
+    off_cpu_destroy(pipeline->off_cpu);
     keeper_free(&pipeline->keeper);
     stack_workers_destroy(pipeline->workers);
     tasks_destroy(pipeline->tasks);
@@ -138,6 +155,11 @@ static struct pmuscope_error *take_record(struct pipeline *pipeline, const struc
     struct record_stamp stamp;
     record_stamp_parse(layouts_first(pipeline->layouts), record, &stamp);
     pipeline->latest_time = MAX(pipeline->latest_time, stamp.time);
+    bool is_used_up = false;
+    if (pipeline->off_cpu)
+        TRY(off_cpu_take(pipeline->off_cpu, record, &stamp, &is_used_up));
+    if (is_used_up)
+        return NULL;
     struct pending_record pending = {.record = record};
     if (record->type == PERF_RECORD_SAMPLE) {
         if (!is_of_target(pipeline, stamp.tid) || !passes_sieve(pipeline, record))
@@ -205,6 +227,8 @@ struct pmuscope_error *pipeline_describe_start(struct pipeline *pipeline)
             TRY(set_target_thread(pipeline, (uint32_t)*tid, true));
     }
     TRY(store_synthesized(pipeline, &synthesis));
+    if (pipeline->off_cpu)
+        TRY(off_cpu_start(pipeline->off_cpu));
     return pipeline_begin_file(pipeline);
 }
 
@@ -237,6 +261,8 @@ struct pmuscope_error *pipeline_process(struct pipeline *pipeline, const struct 
 {
     for (size_t i = 0; i < batch->order.count; i++)
         TRY(take_record(pipeline, record_batch_at(batch, i)));
+    if (pipeline->off_cpu)
+        TRY(off_cpu_poll(pipeline->off_cpu, pipeline->latest_time, is_last));
     struct extension_sink sink = {.context = pipeline->output,
                                   .write = store_extension,
                                   .write_record = store_record,
@@ -244,6 +270,8 @@ struct pmuscope_error *pipeline_process(struct pipeline *pipeline, const struct 
     VECTOR_FOR_EACH(source, &pipeline->side_sources)
         TRY((*source)->poll(*source, &sink, is_last));
     TRY(store_pending(pipeline));
+    if (pipeline->off_cpu)
+        off_cpu_forget_stored(pipeline->off_cpu);
     if (is_last)
         return store_unreported_loss(pipeline);
     return keeper_poll(&pipeline->keeper, pipeline->output);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "perfdata/writer.h"
 #include "record/kernel_source.h"
+#include "record/off_cpu.h"
 #include "record/ring.h"
 #include "unwind/unwind.h"
 
@@ -244,7 +245,11 @@ static bool break_weak_groups(struct event_list *events)
 struct pmuscope_error *record_plan_open(struct record_setup *setup, struct record_plan *plan)
 {
     struct record_source *source;
+    if (setup->options->off_cpu)
+        TRY(off_cpu_add_event(setup, plan));
     TRY(record_plan_complete(setup, plan));
+    if (setup->options->off_cpu)
+        off_cpu_fit_event(plan);
     struct pmuscope_error *error = kernel_source_create(setup, plan, &source);
     if (error && break_weak_groups(&plan->events)) {
         pmuscope_error_free(error);

@@ -19,7 +19,7 @@ static struct pmuscope_error *check_options(const struct record_setup *setup)
     if (options->sample_fields & ~possible)
         return error_new(ENOTSUP,
                          "the software sampler has no data addresses, weights or raw data");
-    if (options->switch_events)
+    if (options->switch_events || options->off_cpu)
         return error_new(ENOTSUP, "the software sampler does not see context switches");
     return NULL;
 }
