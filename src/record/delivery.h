@@ -9,5 +9,5 @@ enum delivery {
     DELIVERS,
 };
 
-/* Samples this thread's user mode for up to 10 ms with each event, and gives the best outcome. */
+/* Samples this thread's user mode briefly with each event, and gives the best outcome. */
 enum delivery events_try_delivery(const struct event_list *events);
