@@ -31,6 +31,13 @@ static struct own_events *find_own_events(const struct pmuscope_counters *counte
     return LIKELY(has_key) ? pthread_getspecific(counters->key) : NULL;
 }
 
+/* A thread's end orders no memory, so each use is released to whoever later frees the events. */
+static void put_down(struct own_events **own)
+{
+    if (*own)
+        __atomic_store_n(&(*own)->is_put_down, true, __ATOMIC_RELEASE);
+}
+
 static void drop_all_threads(struct pmuscope_counters *counters)
 {
     for (struct own_events *own; (own = counters->threads);) {
@@ -53,6 +60,7 @@ static void drop_ended_threads(struct pmuscope_counters *counters)
             link = &own->next;
             continue;
         }
+        (void)__atomic_load_n(&own->is_put_down, __ATOMIC_ACQUIRE);
         *link = own->next;
         counters->thread_count--;
         own_events_destroy(own);
@@ -171,7 +179,7 @@ struct pmuscope_error *pmuscope_counters_read(struct pmuscope_counters *counters
     if (capacity < counters->shown.count)
         return error_new(EINVAL, "there are %zu events, and room for %zu counts",
                          counters->shown.count, capacity);
-    struct own_events *own = find_own_events(counters);
+    CLEANUP(put_down) struct own_events *own = find_own_events(counters);
     if (UNLIKELY(!own)) {
         TRY(add_thread(counters, false));
         own = find_own_events(counters);
@@ -192,7 +200,7 @@ struct pmuscope_error *pmuscope_counters_read(struct pmuscope_counters *counters
 
 bool pmuscope_counters_read_was_direct(struct pmuscope_counters *counters)
 {
-    const struct own_events *own = find_own_events(counters);
+    CLEANUP(put_down) struct own_events *own = find_own_events(counters);
     return own && own->was_direct;
 }
 

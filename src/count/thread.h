@@ -15,6 +15,7 @@ struct own_events {
     struct own_events *next;
     int tid;
     bool was_direct;
+    bool is_put_down; /* only ever used to order memory */
     struct group_values *buffer;
     size_t count;
     struct own_event events[];
