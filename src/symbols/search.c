@@ -28,7 +28,7 @@ static struct pmuscope_error *expand_module(struct blob **blob)
     if (!xz && !(bytes.left > 4 && memcmp(bytes.at, zstd_magic, 4) == 0))
         return NULL;
     CLEANUP(blob_cleanup) struct blob *packed = TAKE(*blob);
-    return xz ? blob_from_xz(bytes, blob) : blob_from_zstd(bytes, blob);
+    return (xz ? blob_from_xz : blob_from_zstd)(blob_cursor(packed), blob);
 }
 
 static struct pmuscope_error *consider(struct search *search, struct blob *blob, const char *name)

@@ -19,8 +19,7 @@ static void a_map_reads_the_same_however_it_was_saved(void **state)
         "1000 10 JS:*main app.js:1\n1020 8 second\n",
         "1000 10 JS:*main app.js:1\r\n\r\n1020 8 second\r\n",
         "\n  \n0x1000 0X10 JS:*main app.js:1  \n\n1020\t8\tsecond",
-        "\xef\xbb\xbf"
-        "1000 10 JS:*main app.js:1\n0000000000001020 08 second\n",
+        "\ufeff1000 10 JS:*main app.js:1\n0000000000001020 08 second\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         write_text(MAP_PATH, forms[i]);

@@ -16,5 +16,5 @@ int schedule(volatile int *counter)
 
 __attribute__((cold)) int panic(volatile int *counter)
 {
-    return step(counter) - step(counter);
+    return step(counter) * 3;
 }

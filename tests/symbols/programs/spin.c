@@ -39,7 +39,12 @@ int main(int count, char **words)
     if (strcmp(mode, "delete") == 0)
         unlink(words[0]);
     clock_t limit = CLOCKS_PER_SEC / (*mode ? 4 : 20);
-    while (clock() < limit)
+    /* A stalled virtual machine counts time in which no sample can be taken. */
+    for (clock_t spent = 0; spent < limit;) {
+        clock_t start = clock();
         run();
+        clock_t step = clock() - start;
+        spent += step < CLOCKS_PER_SEC / 200 ? step : CLOCKS_PER_SEC / 200;
+    }
     return 0;
 }
