@@ -3,7 +3,6 @@
 #include "record/software_source.h"
 
 enum {
-    DEFAULT_BRANCH_FREQUENCY = 500,
     /* A stop takes tens of microseconds. */
     MAX_FREQUENCY = 10000,
 };
@@ -24,10 +23,10 @@ static struct pmuscope_error *check_options(const struct record_setup *setup)
     return NULL;
 }
 
-static void choose_rate(const struct record_setup *setup, uint64_t usual, struct event *event)
+static void choose_rate(const struct record_setup *setup, struct event *event)
 {
     const struct record_options *options = setup->options;
-    uint64_t frequency = options->period ? NS_PER_SECOND / options->period : options->frequency ?: usual;
+    uint64_t frequency = options->period ? NS_PER_SECOND / options->period : options->frequency ?: RECORD_DEFAULT_FREQUENCY;
     if (frequency > MAX_FREQUENCY && frequency != FREQUENCY_MAX)
         notes_add(setup->notes, "sampling at %d Hz: the software sampler goes no faster",
                   MAX_FREQUENCY);
@@ -93,7 +92,7 @@ struct pmuscope_error *record_open_software_branches(struct record_setup *setup,
         plan.call_graph = CALL_GRAPH_NONE;
     TRY(event_list_parse(&plan.events, "task-clock:u"));
     struct event *event = &plan.events.items[0];
-    choose_rate(setup, DEFAULT_BRANCH_FREQUENCY, event);
+    choose_rate(setup, event);
     event->attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
     event->attr.branch_sample_type =
         (wanted->filter & (BRANCH_FILTER_KINDS | PERF_SAMPLE_BRANCH_TYPE_SAVE)) |
@@ -105,7 +104,7 @@ static struct pmuscope_error *open_stacks(struct record_setup *setup)
 {
     CLEANUP(record_plan_free) struct record_plan plan = record_plan_begin(setup);
     TRY(event_list_parse(&plan.events, "task-clock:u"));
-    choose_rate(setup, RECORD_DEFAULT_FREQUENCY, &plan.events.items[0]);
+    choose_rate(setup, &plan.events.items[0]);
     return open_plan(setup, &plan, &(struct softpmu_options){0});
 }
 
