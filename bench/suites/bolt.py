@@ -1,0 +1,57 @@
+"""What BOLT gains from software branch stacks, against its instrumentation and plain samples."""
+import pathlib
+import shutil
+import statistics
+
+from bench import programs
+from bench.harness import Bench
+
+TOOLS = pathlib.Path("/usr/lib/llvm-19/bin")
+PASSES = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
+          "-split-all-cold"]
+
+
+def optimise(bench: Bench, program: pathlib.Path, profile: str) -> pathlib.Path:
+    result = program.with_name(f"{program.name}-{profile}")
+    bench.run([TOOLS / "llvm-bolt", program, "-o", result, f"-data={profile}.fdata", *PASSES])
+    return result
+
+
+def train(bench: Bench, program: pathlib.Path, size: str) -> None:
+    """Writes software.fdata, plain.fdata and instrumented.fdata."""
+    record = [str(bench.pmuscope), "record", "-o", "bolt.data"]
+    convert = [str(TOOLS / "perf2bolt"), str(program), "-p", "bolt.data"]
+    bench.run([*record, "--branch-source", "software", program, size])
+    bench.run([*convert, "-o", "software.fdata"])
+    bench.run([*record, "-e", "cpu-clock:u", "-F", "5000", "--call-graph", "none", program, size])
+    bench.run([*convert, "-nl", "-o", "plain.fdata"])
+    counting = program.with_name(f"{program.name}-counting")
+    bench.run([TOOLS / "llvm-bolt", program, "-instrument", "-o", counting,
+               f"-instrumentation-file={bench.folder}/instrumented.fdata"])
+    bench.run([counting, str(int(size) // 10)])
+
+
+def compare(bench: Bench, name: str, program: pathlib.Path, training_size: int) -> None:
+    train(bench, program, str(training_size))
+    builds = [program, *(optimise(bench, program, profile)
+                         for profile in ("instrumented", "software", "plain"))]
+    size = str(training_size // 60)
+    if len({bench.run([build, size]) for build in builds}) != 1:
+        raise SystemExit(f"the builds of {name} differ in their output")
+    # Short runs that follow each other meet the same noise.
+    rounds = [[bench.measure_once([build, size]).cpu for build in builds]
+              for _ in range(25 * bench.runs)]
+    instrumented, software, plain = (statistics.median(times[i] / times[0] for times in rounds)
+                                     for i in (1, 2, 3))
+    bench.figure(f"{name}: share of instrumentation's gain",
+                 100 * (1 - software) / (1 - instrumented), "%",
+                 f"CPU time {software:.3f}x; instrumented {instrumented:.3f}x; "
+                 f"plain samples {plain:.3f}x", at_least=90)
+
+
+def run(bench: Bench) -> None:
+    if not shutil.which(TOOLS / "llvm-bolt"):
+        raise SystemExit(f"BOLT 19 is not in {TOOLS}")
+    compare(bench, "SQLite", programs.sqlite(bench), 300_000)
+    compare(bench, "SQLite as a PIE", programs.sqlite(bench, pie=True), 300_000)
+    compare(bench, "Lua", programs.lua(bench), 120_000)
