@@ -218,6 +218,20 @@ def test_an_interrupt_finishes_the_file_and_ends_the_workload(pmuscope, busy, in
     assert pmuscope.json("info")["complete"] and within(perf_samples(), "first_half")
 
 
+def test_ctrl_c_finishes_the_file_and_lets_the_workload_clean_up(pmuscope, busy):
+    master, terminal = os.openpty()
+    script = "trap 'sleep 0.3; exit 5' INT; echo ready; while :; do sleep 0.05; done"
+    # A new session's first terminal becomes its controlling one.
+    with running("sh", "-c", f'exec "$@" <{os.ttyname(terminal)}', "-", pmuscope.path, "record",
+                 "sh", "-c", script,
+                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as recorder:
+        os.write(master, b"\x03")
+        assert recorder.wait(timeout=60) == 5
+    os.close(master)
+    os.close(terminal)
+    assert pmuscope.json("info")["complete"]
+
+
 def test_a_closed_pipe_is_an_error(pmuscope, busy):
     reader, writer = os.pipe()
     os.close(reader)
