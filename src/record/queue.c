@@ -4,6 +4,8 @@
 #include <sys/eventfd.h>
 
 #define READY_SIZE (4 * MIB)
+/* Growing a buffer waits for the address space's lock, which a preempted thread may hold. */
+#define RESERVED_SIZE (32 * MIB)
 #define FULL_SIZE (256 * MIB)
 
 struct record_queue {
@@ -28,7 +30,7 @@ struct pmuscope_error *record_queue_create(const struct event_layouts *layouts,
                                     .ready_fd = take_fd(&ready_fd),
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .has_room = PTHREAD_COND_INITIALIZER};
-    return NULL;
+    return VECTOR_RESERVE(&(*queue)->filling.bytes, RESERVED_SIZE);
 }
 
 void record_batch_free(struct record_batch *batch)
@@ -150,6 +152,7 @@ static int compare_queued(const void *left, const void *right)
 
 struct pmuscope_error *record_queue_take(struct record_queue *queue, struct record_batch *batch)
 {
+    TRY(VECTOR_RESERVE(&batch->bytes, RESERVED_SIZE));
     struct record_batch emptied = *batch;
     emptied.bytes.count = emptied.order.count = 0;
     pthread_mutex_lock(&queue->lock);
