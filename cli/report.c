@@ -1,4 +1,5 @@
 #include "profile/stack.h"
+#include "report/gpu.h"
 #include "report/options.h"
 
 #define NOT_GIVEN (-1.0)
@@ -98,7 +99,10 @@ static struct pmuscope_error *run_report(void *given, struct invocation *invocat
     unsigned keys = key_bits(&section.keys);
     if (wants_tree && (key_bits(&settings->sort) & ~keys))
         notes_add(invocation->notes, "a tree is by function, so --sort is ignored");
+    CLEANUP(gpu_report_free) struct gpu_report gpu = {0};
     struct profile_options options = {
+        .other_record = gpu_report_take_record,
+        .context = &gpu,
         .leaves_only = !wants_tree && (settings->children == CHOICE_NO || !(keys & FRAME_KEYS)),
         .by_cpu = keys & KEY_BIT(KEY_CPU),
     };
@@ -108,17 +112,21 @@ static struct pmuscope_error *run_report(void *given, struct invocation *invocat
     CLEANUP(names_free) struct names names = {0};
     TRY(open_analysis(&settings->analysis, invocation, &analysis));
     TRY(profile_build(&profile, analysis, &options));
+    TRY(gpu_report_finish(&gpu, analysis));
     TRY(view_name_locations(&names, analysis, &profile, keys,
                             chosen(settings->inlines, wants_tree)));
     section.analysis = analysis;
     section.profile = &profile;
     section.names = &names;
-    if (!settings->json)
-        return report_measures(&section, NULL);
+    if (!settings->json) {
+        TRY(report_measures(&section, NULL));
+        return report_print_gpu(&gpu);
+    }
 
     AUTO_JSON json_t *result = json_pack("{s:[]}", "events");
     TRY_ALLOC(result);
     TRY(report_measures(&section, json_object_get(result, "events")));
+    TRY(report_add_gpu_json(&gpu, result));
     return print_json_result(result, invocation->notes);
 }
 
