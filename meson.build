@@ -30,6 +30,7 @@ library_deps = [
   dependency('libdeflate'),
   dependency('jansson'),
   dependency('libtraceevent', include_type: 'system'),
+  dependency('libprotobuf-c'),
   cc.find_library('iberty'),
   cc.find_library('dl', required: false),
 ]
@@ -40,9 +41,16 @@ endif
 public_headers = include_directories('include')
 private_headers = include_directories('src')
 
+pprof_messages = custom_target(
+  input: 'src/export/pprof.proto',
+  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+  command: [find_program('protoc-c'), '--c_out=@OUTDIR@',
+            '--proto_path=@CURRENT_SOURCE_DIR@/src/export', '@PLAINNAME@'])
+
 # The command and the tests link this, and so reach what the shared library hides.
 internal = static_library('pmuscope-internal',
   run_command(list_files, 'src', '*.c', check: true).stdout().split(),
+  pprof_messages,
   c_args: strict + ['-DPMUSCOPE_VERSION="@0@"'.format(meson.project_version())],
   include_directories: [public_headers, private_headers],
   dependencies: library_deps,

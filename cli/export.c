@@ -1,17 +1,22 @@
 #include "base/text.h"
 #include "export/feedback.h"
 #include "export/folded.h"
+#include "export/pprof.h"
+#include "export/trace.h"
 #include "support/reading.h"
 #include "support/result_file.h"
 
 enum export_format {
     FORMAT_FOLDED,
+    FORMAT_PPROF,
+    FORMAT_TRACE,
     FORMAT_BOLT,
     FORMAT_AUTOFDO,
 };
 
 static const char *const format_names[] = {
-    [FORMAT_FOLDED] = "folded", [FORMAT_BOLT] = "bolt", [FORMAT_AUTOFDO] = "autofdo", NULL};
+    [FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof",     [FORMAT_TRACE] = "trace",
+    [FORMAT_BOLT] = "bolt",     [FORMAT_AUTOFDO] = "autofdo", NULL};
 
 struct export_settings {
     struct analysis_options analysis;
@@ -31,7 +36,7 @@ static struct pmuscope_error *set_format(void *field, const char *text)
 
 static const struct option_spec options[] = {
     EXPORT_OPTION(0, "format", "FORMAT", set_format, format,
-                  "folded (the default), bolt or autofdo"),
+                  "folded (the default), pprof, trace, bolt or autofdo"),
     EXPORT_OPTION(0, "binary", "PROGRAM", set_text, program,
                   "what a bolt or autofdo profile is for"),
     EXPORT_OPTION('o', "output", "FILE", set_text, output, "write here, not to standard output"),
@@ -50,6 +55,9 @@ static struct pmuscope_error *check_options(void *given, const struct invocation
                          format_names[settings->format]);
     if (!is_for_a_program && settings->program)
         return error_new(EINVAL, "--binary goes with --format bolt or autofdo");
+    if (settings->format == FORMAT_PPROF && !settings->output && isatty(STDOUT_FILENO))
+        return error_with_remedy(error_new(EINVAL, "a pprof profile is not text"),
+                                 "name a file with -o");
     return NULL;
 }
 
@@ -60,7 +68,12 @@ static struct pmuscope_error *write_format(const struct export_settings *setting
         return export_bolt(analysis, settings->program, out);
     if (settings->format == FORMAT_AUTOFDO)
         return export_autofdo(analysis, settings->program, out);
-    return export_folded(analysis, chosen(settings->inlines, true), out);
+    bool inlines = chosen(settings->inlines, true);
+    if (settings->format == FORMAT_PPROF)
+        return export_pprof(analysis, inlines, out);
+    if (settings->format == FORMAT_TRACE)
+        return export_trace(analysis, inlines, out);
+    return export_folded(analysis, inlines, out);
 }
 
 static struct pmuscope_error *run_export(void *given, struct invocation *invocation)
@@ -81,6 +94,8 @@ static const struct command command = {
     .group = COMMANDS_CONVERT,
     .summary = "write a recording in another tool's format",
     .examples = "pmuscope export --format folded | flamegraph.pl > flame.svg\n"
+                "pmuscope export --format pprof -o profile.pb.gz\n"
+                "pmuscope export --format trace -o trace.json\n"
                 "pmuscope export --format bolt --binary ./app -o app.preagg\n",
     .options = options,
     .defaults = &defaults,

@@ -1,0 +1,171 @@
+#include "export/extra_tracks.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "profile/selector.h"
+
+struct pmuscope_error *extra_tracks_read(void *tracks, const struct record *record)
+{
+    return gpu_timeline_read(&((struct extra_tracks *)tracks)->gpu, record);
+}
+
+/* Cuts a span to the time that was asked for, and widens the whole to hold it. False if none is. */
+static bool admit_span(struct extra_tracks *tracks, const struct analysis *analysis,
+                       uint64_t *start, uint64_t *end)
+{
+    if (analysis->selected_times.count) {
+        *start = MAX(*start, analysis->first_time);
+        *end = MIN(*end, analysis->last_time);
+    }
+    if (*end < *start)
+        return false;
+    tracks->first_time = tracks->last_time ? MIN(tracks->first_time, *start) : *start;
+    tracks->last_time = MAX(tracks->last_time, *end);
+    return true;
+}
+
+static struct pmuscope_error *add_point(struct extra_tracks *tracks,
+                                        const struct analysis *analysis, struct curve *curve,
+                                        struct gpu_stored_span span)
+{
+    if (!isfinite(span.value) || !admit_span(tracks, analysis, &span.start_ns, &span.end_ns))
+        return NULL;
+    return VECTOR_PUSH(&curve->spans, span);
+}
+
+static struct pmuscope_error *add_gpu_curve(struct extra_tracks *tracks,
+                                            const struct analysis *analysis,
+                                            const struct gpu_track *track, bool has_neighbours)
+{
+    const struct gpu_metric_info *metric = &gpu_metrics[track->metric];
+    struct curve curve = {.unit = metric->unit,
+                          .pid = NO_TASK,
+                          .is_detail = track->metric != GPU_ACTUAL_MHZ &&
+                                       track->metric != GPU_LOAD_PERCENT &&
+                                       track->metric != GPU_THROTTLED_PERCENT};
+    AUTO_FREE char *name =
+        text_format("%s %s%s%s%s", has_neighbours ? track->address : "GPU", track->part,
+                    *track->part ? " " : "", metric->name, track->at_least ? ", at least" : "");
+    TRY_ALLOC(name);
+    TRY(intern_text(&tracks->texts, name, &curve.name));
+    TRY(VECTOR_PUSH(&tracks->curves, curve));
+    VECTOR_FOR_EACH(span, &track->spans)
+        TRY(add_point(tracks, analysis, VECTOR_LAST(&tracks->curves), *span));
+    return NULL;
+}
+
+static struct pmuscope_error *add_gpu_curves(struct extra_tracks *tracks,
+                                             const struct analysis *analysis)
+{
+    CLEANUP(gpu_tracks_free) struct gpu_tracks all = {0};
+    bool several_devices = false;
+    TRY(gpu_timeline_tracks(&tracks->gpu, &all));
+    VECTOR_FOR_EACH(track, &all)
+        several_devices |= !text_equal(track->address, all.items[0].address);
+    /* The idle counter moves in steps, so its spans mean something only when they are averaged. */
+    VECTOR_FOR_EACH(track, &all)
+        if (track->metric != GPU_IDLE_PERCENT)
+            TRY(add_gpu_curve(tracks, analysis, track, several_devices));
+    return NULL;
+}
+
+static struct pmuscope_error *add_regions(struct extra_tracks *tracks,
+                                          const struct analysis *analysis,
+                                          const struct marked_thread *thread)
+{
+    VECTOR_FOR_EACH(interval, &thread->intervals) {
+        struct marker_span span = {interval->name,  interval->pid, thread->tid,
+                                   interval->begin, interval->end, SPAN_WHOLE};
+        if (!interval->is_whole)
+            span.kind = SPAN_UNFINISHED;
+        if (span.end == REGION_STILL_OPEN)
+            span.end = MAX(thread->latest_time, analysis->last_time);
+        /* One that began before the chosen time is shown from its start. */
+        struct region_interval tested = *interval;
+        if (analysis->selected_times.count)
+            tested.begin = MAX(tested.begin, analysis->first_time);
+        if (selector_has_interval(analysis, thread->tid, &tested) &&
+            admit_span(tracks, analysis, &span.start, &span.end))
+            TRY(VECTOR_PUSH(&tracks->markers, span));
+    }
+    return NULL;
+}
+
+static bool is_selected(const struct analysis *analysis, uint32_t tid,
+                        const struct marked_moment *moment)
+{
+    const struct region_interval *around = regions_at(&analysis->regions, tid, moment->time).at;
+    struct region_interval tested =
+        around ? *around : (struct region_interval){.name = "", .parent = NO_REGION};
+    tested.begin = moment->time;
+    tested.pid = moment->pid;
+    return selector_has_interval(analysis, tid, &tested);
+}
+
+/* A process's values of one name make one curve. `keys` numbers them as the first curves. */
+static struct pmuscope_error *add_moments(struct extra_tracks *tracks,
+                                          const struct analysis *analysis,
+                                          const struct marked_thread *thread,
+                                          struct intern_table *keys)
+{
+    VECTOR_FOR_EACH(moment, &thread->moments) {
+        struct marker_span span = {moment->name, moment->pid,  thread->tid,
+                                   moment->time, moment->time, SPAN_INSTANT};
+        uint64_t key[] = {(uintptr_t)moment->name, moment->pid};
+        uint32_t index;
+        if (!is_selected(analysis, thread->tid, moment))
+            continue;
+        if (!moment->has_value) {
+            if (admit_span(tracks, analysis, &span.start, &span.end))
+                TRY(VECTOR_PUSH(&tracks->markers, span));
+            continue;
+        }
+        TRY(intern(keys, key, sizeof(key), &index));
+        if (index == tracks->curves.count)
+            TRY(VECTOR_PUSH(&tracks->curves,
+                            (struct curve){.name = moment->name, .unit = "", .pid = moment->pid}));
+        TRY(add_point(tracks, analysis, &tracks->curves.items[index],
+                      (struct gpu_stored_span){moment->time, moment->time, moment->value}));
+    }
+    return NULL;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct gpu_stored_span *a = left, *b = right;
+    return COMPARE(a->start_ns, b->start_ns);
+}
+
+/* A value holds until the next one. */
+static void extend_values(struct curve *curve, uint64_t last_time)
+{
+    VECTOR_SORT(&curve->spans, compare_starts);
+    VECTOR_FOR_EACH(span, &curve->spans)
+        span->end_ns = span == VECTOR_LAST(&curve->spans) ? last_time : span[1].start_ns;
+}
+
+struct pmuscope_error *extra_tracks_finish(struct extra_tracks *tracks,
+                                           const struct analysis *analysis)
+{
+    CLEANUP(intern_table_free) struct intern_table value_keys = {0};
+    tracks->first_time = analysis->first_time;
+    tracks->last_time = analysis->last_time;
+    VECTOR_FOR_EACH(thread, &analysis->regions.threads) {
+        TRY(add_regions(tracks, analysis, *thread));
+        TRY(add_moments(tracks, analysis, *thread, &value_keys));
+    }
+    VECTOR_FOR_EACH(curve, &tracks->curves)
+        extend_values(curve, tracks->last_time);
+    return add_gpu_curves(tracks, analysis);
+}
+
+void extra_tracks_free(struct extra_tracks *tracks)
+{
+    VECTOR_FOR_EACH(curve, &tracks->curves)
+        VECTOR_FREE(&curve->spans);
+    VECTOR_FREE(&tracks->curves);
+    VECTOR_FREE(&tracks->markers);
+    gpu_timeline_free(&tracks->gpu);
+    intern_table_free(&tracks->texts);
+}

@@ -1,0 +1,42 @@
+/* What shares the time axis with the samples: markers, and curves of GPU readings and values. */
+#pragma once
+
+#include "gpu/summary.h"
+#include "profile/analysis.h"
+
+struct marker_span {
+    const char *name;
+    uint32_t pid, tid;
+    uint64_t start, end;
+    enum {
+        SPAN_WHOLE,
+        SPAN_UNFINISHED,
+        SPAN_INSTANT
+    } kind;
+};
+
+/* A gap between its spans is unknown, not 0. */
+struct curve {
+    const char *name, *unit;
+    uint32_t pid;   /* NO_TASK for a GPU's */
+    bool is_detail; /* left out where room is short */
+    VECTOR(struct gpu_stored_span) spans;
+};
+
+/* Zeroed, it is empty. */
+struct extra_tracks {
+    VECTOR(struct marker_span) markers; /* thread by thread */
+    VECTOR(struct curve) curves;
+    uint64_t first_time, last_time; /* of all that, and of the samples */
+
+    struct gpu_timeline gpu;
+    struct intern_table texts;
+};
+
+/* For a walk's `other_record`. */
+MUST_CHECK struct pmuscope_error *extra_tracks_read(void *tracks, const struct record *record);
+
+/* After the walk. It applies the filters by task, region and time. */
+MUST_CHECK struct pmuscope_error *extra_tracks_finish(struct extra_tracks *tracks,
+                                                      const struct analysis *analysis);
+void extra_tracks_free(struct extra_tracks *tracks);

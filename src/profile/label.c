@@ -1,0 +1,18 @@
+#include "profile/label.h"
+
+#include "base/text.h"
+#include "profile/profile.h"
+
+char *function_full_name(const struct function *function)
+{
+    if (function->symbol || text_equal(function->label, CUT_NAME))
+        return strdup(function_name(function));
+    if (!function->binary)
+        return strdup(UNKNOWN_NAME);
+    return text_format("%s+%s", function->file_name, function->label);
+}
+
+bool measure_is_time(const struct measure *measure)
+{
+    return recorded_event_is_clock(measure->event);
+}
