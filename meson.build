@@ -33,6 +33,7 @@ library_deps = [
   dependency('libprotobuf-c'),
   cc.find_library('iberty'),
   cc.find_library('dl', required: false),
+  cc.find_library('resolv'),
 ]
 if host_machine.cpu_family() == 'x86_64'
   library_deps += cc.find_library('Zydis')
@@ -46,11 +47,17 @@ pprof_messages = custom_target(
   output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
   command: [find_program('protoc-c'), '--c_out=@OUTDIR@',
             '--proto_path=@CURRENT_SOURCE_DIR@/src/export', '@PLAINNAME@'])
+html_template = custom_target(
+  output: 'html_template.c',
+  depfile: 'html_template.d',
+  command: [find_program('scripts/embed-page.sh'), meson.current_source_dir() / 'src/export/page',
+            '@OUTPUT@', '@DEPFILE@'])
 
 # The command and the tests link this, and so reach what the shared library hides.
 internal = static_library('pmuscope-internal',
   run_command(list_files, 'src', '*.c', check: true).stdout().split(),
   pprof_messages,
+  html_template,
   c_args: strict + ['-DPMUSCOPE_VERSION="@0@"'.format(meson.project_version())],
   include_directories: [public_headers, private_headers],
   dependencies: library_deps,

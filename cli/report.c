@@ -1,6 +1,8 @@
+#include "export/html.h"
 #include "profile/stack.h"
 #include "report/gpu.h"
 #include "report/options.h"
+#include "support/result_file.h"
 
 #define NOT_GIVEN (-1.0)
 #define TREE_LEAST_PERCENT 0.5
@@ -87,10 +89,24 @@ static struct pmuscope_error *report_measures(const struct report_section *start
     return NULL;
 }
 
+static struct pmuscope_error *write_page(struct report_settings *settings,
+                                         struct invocation *invocation)
+{
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    CLEANUP(result_file_abandon) struct result_file page = {0};
+    struct html_options options = {chosen(settings->inlines, true), !settings->omits_source};
+    TRY(open_analysis(&settings->analysis, invocation, &analysis));
+    TRY(result_file_open(&page, settings->html, settings->analysis.input));
+    TRY(export_html(analysis, options, page.stream));
+    return result_file_finish(&page);
+}
+
 static struct pmuscope_error *run_report(void *given, struct invocation *invocation)
 {
     static const struct sort_keys by_function = {{KEY_SYMBOL, KEY_FILE}, 2};
     struct report_settings *settings = given;
+    if (settings->html)
+        return write_page(settings, invocation);
     bool wants_tree = settings->tree.wanted;
     struct report_section section = {
         .settings = settings,
@@ -144,7 +160,8 @@ static const struct command command = {
     .examples = "pmuscope report                    # the hottest functions, on one screen\n"
                 "pmuscope report -g                 # the call tree\n"
                 "pmuscope report --callers malloc   # who calls it\n"
-                "pmuscope report --sort srcline     # the hottest lines\n",
+                "pmuscope report --sort srcline     # the hottest lines\n"
+                "pmuscope report --html page.html   # flame graph, timeline and source\n",
     .options = report_options,
     .operands = OPERANDS_MIXED,
     .defaults = &defaults,

@@ -91,6 +91,10 @@ const struct option_spec report_options[] = {
     REPORT_OPTION(0, "percent-limit", "P", set_percent, least_percent,
                   "hide what costs less (default 0; in trees 0.5)"),
     REPORT_OPTION(0, "json", NULL, set_true, json, "print one JSON object, with every row"),
+    REPORT_OPTION(0, "html", "FILE", set_text, html,
+                  "write a page with a flame graph and a timeline"),
+    REPORT_OPTION(0, "no-source", NULL, set_true, omits_source,
+                  "keep source text out of that page"),
     {.name = "stdio", .set = set_nothing},
     {.letter = 'n', .name = "show-nr-samples", .set = set_nothing},
     OPTION_TABLE(analysis_options, struct report_settings, analysis),
@@ -107,5 +111,9 @@ struct pmuscope_error *report_check_options(void *given, const struct invocation
     if (*operands)
         return error_with_remedy(error_new(EINVAL, "unexpected argument '%s'", *operands),
                                  "name a recording with -i");
+    if (settings->html && settings->json)
+        return error_new(EINVAL, "--html and --json exclude each other");
+    if (settings->omits_source && !settings->html)
+        return error_new(EINVAL, "--no-source goes with --html");
     return NULL;
 }

@@ -28,6 +28,8 @@ struct report_settings {
     uint64_t limit; /* 0: every row */
     double least_percent;
     bool json;
+    const char *html;
+    bool omits_source;
 };
 
 /* One measure's part of a report. */

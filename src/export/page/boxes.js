@@ -1,0 +1,149 @@
+/** The flame graph's boxes. Children are worked out only for boxes that are wide enough to see. */
+import { NO_FUNCTION } from "./store.js";
+import { NO_KEY, visitOutermost } from "./tree.js";
+
+/**
+ * @typedef {object} Box
+ * @property {number} code its function
+ * @property {Box | null} parent
+ * @property {number} depth
+ * @property {number} cost
+ * @property {number} before the cost in a comparison's first recording
+ * @property {number[]} nodes those of the tree that it merges
+ * @property {number[]} origins for each, the node whose cost it brings
+ * @property {Box[] | null} children
+ *
+ * @typedef {{box: Box, x: number, width: number}} PlacedBox
+ */
+
+const LEAST_BOX_WIDTH = 0.5;
+
+/**
+ * @param {number} code
+ * @param {Box | null} parent
+ * @returns {Box}
+ */
+function emptyBox(code, parent) {
+  const depth = parent ? parent.depth + 1 : 0;
+  return { code, parent, depth, cost: 0, before: 0, nodes: [], origins: [], children: null };
+}
+
+export class Boxes {
+  /** @param {import("./store.js").Store} store */
+  constructor({ choices, stacks, costs, baseline }) {
+    const { inverted, focus, widthsOfBefore } = choices;
+    const kind = inverted && focus === NO_FUNCTION ? "self" : "total";
+    const tree = stacks.functions;
+    this.tree = tree;
+    this.inverted = inverted;
+    this.startsAtLeaves = kind === "self";
+    this.widthsOfBefore = widthsOfBefore;
+    this.costs = costs[kind];
+    this.costsBefore = baseline && baseline[kind];
+    this.root = emptyBox(focus, null);
+    if (focus !== NO_FUNCTION) {
+      visitOutermost(tree, 1, (node) => (tree.item[node] === focus ? 0 : NO_KEY),
+        (node) => this.add(this.root, node, node));
+    } else {
+      const count = inverted ? tree.parent.length : 1;
+      for (let node = 0; node < count; node++) this.add(this.root, node, node);
+    }
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} node
+   * @param {number} origin
+   */
+  add(box, node, origin) {
+    const before = this.costsBefore ? this.costsBefore[origin] : 0;
+    if (!this.costs[origin] && !before) return;
+    box.cost += this.costs[origin];
+    box.before += before;
+    box.nodes.push(node);
+    box.origins.push(origin);
+  }
+
+  /** @param {Box} box */
+  size(box) {
+    return this.widthsOfBefore ? box.before : box.cost;
+  }
+
+  /** @param {Box} box */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const { parent, item, firstChild, nextSibling } = this.tree;
+    /** @type {Map<number, Box>} */
+    const byFunction = new Map();
+    const take = (/** @type {number} */ node, /** @type {number} */ origin) => {
+      const child = byFunction.get(item[node]) || emptyBox(item[node], box);
+      byFunction.set(item[node], child);
+      this.add(child, node, origin);
+    };
+    box.nodes.forEach((node, i) => {
+      if (this.inverted) {
+        const next = this.startsAtLeaves && box === this.root ? node : parent[node];
+        if (next) take(next, box.origins[i]);
+      } else {
+        for (let child = firstChild[node]; child; child = nextSibling[child]) take(child, child);
+      }
+    });
+    box.children = [...byFunction.values()].filter((child) => this.size(child))
+      .sort((a, b) => this.size(b) - this.size(a) || a.code - b.code);
+    return box.children;
+  }
+
+  /**
+   * The box at the end of the path, or as far along it as there are samples.
+   * @param {number[]} path
+   */
+  follow(path) {
+    let box = this.root;
+    for (const code of path) {
+      const child = this.childrenOf(box).find((each) => each.code === code);
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+
+  /**
+   * A row for each depth, with `zoomed` and its ancestors at full width.
+   * @param {Box} zoomed
+   * @param {number} width
+   */
+  layOut(zoomed, width) {
+    /** @type {PlacedBox[][]} */
+    const rows = lineage(zoomed).map((box) => [{ box, x: 0, width }]);
+    const scale = width / this.size(zoomed);
+    for (let depth = zoomed.depth; depth < rows.length; depth++) {
+      const next = [];
+      for (const placed of rows[depth]) {
+        let { x } = placed;
+        for (const child of this.childrenOf(placed.box)) {
+          const childWidth = this.size(child) * scale;
+          if (childWidth < LEAST_BOX_WIDTH) break;
+          next.push({ box: child, x, width: childWidth });
+          x += childWidth;
+        }
+      }
+      if (next.length) rows.push(next);
+    }
+    return rows;
+  }
+}
+
+/**
+ * The boxes from the root to this one.
+ * @param {Box} box
+ */
+function lineage(box) {
+  const boxes = [box];
+  for (let at = box.parent; at; at = at.parent) boxes.push(at);
+  return boxes.reverse();
+}
+
+/** @param {Box} box */
+export function pathTo(box) {
+  return lineage(box).slice(1).map(({ code }) => code);
+}

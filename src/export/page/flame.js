@@ -1,0 +1,159 @@
+/** The flame graph: drawing, pointer and keys. Only the rows in view are drawn. */
+import { Boxes, pathTo } from "./boxes.js";
+import { describeVerdict } from "./change.js";
+import { byId, drawLabel, element, freshContext, showTooltip, themeValue } from "./dom.js";
+import { formatCost, formatShare, functionLabel } from "./format.js";
+import { Palette } from "./palette.js";
+import { COST_CHOICES, NO_FUNCTION } from "./store.js";
+
+const ROW_HEIGHT = 18;
+const LEGIBLE_WIDTH = 40;
+const SPARE_ROWS = 4;
+
+export class FlameGraph {
+  /** @param {import("./store.js").Store} store */
+  constructor(store) {
+    this.store = store;
+    this.frame = byId("flame");
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame-canvas"));
+    this.palette = new Palette(store);
+    this.boxes = new Boxes(store);
+    this.zoomed = this.boxes.root;
+    /** Where the keys act. */
+    this.cursor = this.boxes.root;
+    /** @type {import("./boxes.js").PlacedBox[][]} */
+    this.rows = [];
+
+    /** @type {(keyof import("./store.js").Choices)[]} */
+    const shape = [...COST_CHOICES, "inverted", "focus", "widthsOfBefore"];
+    store.watch(["appearance"], () => this.recolour());
+    store.onChange(shape, () => { this.boxes = new Boxes(store); });
+    store.watch([...shape, "zoom", "appearance"], () => this.layOut());
+    store.onChange(["search", "chosen"], () => this.draw());
+    this.listen();
+  }
+
+  listen() {
+    for (const type of ["scroll", "focus", "blur"]) this.frame.addEventListener(type, () => this.draw());
+    this.frame.addEventListener("keydown", (event) => {
+      if (this.takeKey(event.key)) event.preventDefault();
+    });
+    this.canvas.addEventListener("mousemove", (event) => {
+      const box = this.boxAt(event);
+      showTooltip(event, box ? this.describe(box) : []);
+    });
+    this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, []));
+    this.canvas.addEventListener("click", (event) => {
+      const box = this.boxAt(event);
+      showTooltip(event, []);
+      if (box) this.zoomTo(box);
+    });
+  }
+
+  recolour() {
+    this.palette = new Palette(this.store);
+    byId("legend").replaceChildren(...this.palette.legend().map(([name, colour]) => {
+      const swatch = element("i");
+      swatch.style.background = colour;
+      return element("span", "", swatch, name);
+    }));
+  }
+
+  layOut() {
+    this.zoomed = this.boxes.follow(this.store.choices.zoom);
+    this.rows = this.boxes.layOut(this.zoomed, this.frame.clientWidth);
+    byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    // A deep, thin tower scrolls, and does not push the tables off the screen.
+    const legibleRows = this.rows.filter((row) => row.some(({ width }) => width >= LEGIBLE_WIDTH)).length;
+    this.frame.style.setProperty("--wanted-height", `${(legibleRows + SPARE_ROWS) * ROW_HEIGHT}px`);
+    this.moveCursor(this.zoomed);
+  }
+
+  /** @param {import("./boxes.js").Box} box */
+  labelOf({ code }) {
+    return code === NO_FUNCTION ? "all" : this.store.data.functions[code].name;
+  }
+
+  draw() {
+    const { scrollTop, clientWidth } = this.frame;
+    // An old, taller canvas must not hold the frame open.
+    this.canvas.style.height = "0";
+    const context = freshContext(this.canvas, clientWidth, this.frame.clientHeight);
+    const first = Math.floor(scrollTop / ROW_HEIGHT);
+    const [text, outline] = [themeValue("box-text"), themeValue("text")];
+    const showsCursor = this.frame.matches(":focus-visible");
+    const { chosen } = this.store.choices;
+    context.strokeStyle = outline;
+    for (const row of this.rows.slice(first, first + this.frame.clientHeight / ROW_HEIGHT + 2)) {
+      for (const { box, x, width } of row) {
+        const y = box.depth * ROW_HEIGHT - scrollTop;
+        const inked = width > 2 ? width - 1 : width;
+        context.globalAlpha = box.depth < this.zoomed.depth ? 0.55 : 1;
+        context.fillStyle = this.palette.colourOf(box);
+        context.fillRect(x, y, inked, ROW_HEIGHT - 1);
+        context.fillStyle = text;
+        drawLabel(context, this.labelOf(box), x, y + ROW_HEIGHT / 2, width);
+        if (showsCursor ? box === this.cursor : box.code === chosen && chosen !== NO_FUNCTION) {
+          context.strokeRect(x + 0.5, y + 0.5, inked - 1, ROW_HEIGHT - 2);
+        }
+      }
+    }
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt({ offsetX, offsetY }) {
+    const row = this.rows[Math.floor((offsetY + this.frame.scrollTop) / ROW_HEIGHT)] || [];
+    const placed = row.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+    return placed && placed.box;
+  }
+
+  /** @param {import("./boxes.js").Box} box */
+  describe({ code, cost, before }) {
+    const { measure, costs, data } = this.store;
+    const amount = formatCost(measure, cost);
+    const figures = data.isComparison
+      ? `${formatCost(measure, before)} → ${amount}: ${describeVerdict(measure, before, cost)}`
+      : `${amount} of ${measure.name}, ${formatShare(cost, costs.sum) || "no samples"}`;
+    if (code === NO_FUNCTION) return ["all", figures];
+    return [functionLabel(data.functions[code]), figures, data.functions[code].file];
+  }
+
+  /** @param {import("./boxes.js").Box} box */
+  zoomTo(box) {
+    this.store.choose({ zoom: pathTo(box), chosen: box.code });
+  }
+
+  /** @param {import("./boxes.js").Box} box */
+  moveCursor(box) {
+    const { frame } = this;
+    const top = box.depth * ROW_HEIGHT;
+    const bottom = top + SPARE_ROWS * ROW_HEIGHT;
+    this.cursor = box;
+    frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, bottom - frame.clientHeight));
+    byId("flame-status").textContent = this.describe(box).join("  ·  ");
+    this.draw();
+  }
+
+  /**
+   * @param {string} key
+   * @returns {boolean} whether it was the graph's
+   */
+  takeKey(key) {
+    const { cursor, rows } = this;
+    const row = rows[cursor.depth];
+    const index = row.findIndex(({ box }) => box === cursor);
+    /** @type {Record<string, import("./boxes.js").PlacedBox | undefined>} */
+    const neighbours = {
+      ArrowLeft: row[index - 1],
+      ArrowRight: row[index + 1],
+      ArrowUp: (rows[cursor.depth - 1] || []).find(({ box }) => box === cursor.parent),
+      ArrowDown: (rows[cursor.depth + 1] || []).find(({ box }) => box.parent === cursor),
+    };
+    const neighbour = neighbours[key];
+    if (neighbour) this.moveCursor(neighbour.box);
+    else if (key === "Enter") this.zoomTo(cursor);
+    else if (key === "Backspace") this.zoomTo(this.zoomed.parent || this.zoomed);
+    else return key in neighbours;
+    return true;
+  }
+}

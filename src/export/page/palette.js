@@ -1,0 +1,74 @@
+/** The colours of boxes: by where the code lives or, in a comparison, by how its cost changed. */
+import { realChange } from "./change.js";
+import { themeValue } from "./dom.js";
+import { NO_FUNCTION } from "./store.js";
+
+/** @type {Record<string, number>} */
+const HUES = { program: 22, library: 46, kernel: 205, JIT: 135, grew: 2, shrank: 213, match: 295 };
+const HUE_SPREAD = 10;
+
+/**
+ * @param {string} text
+ * @returns {number} from -0.5 to 0.5, the same for the same text
+ */
+function scatter(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  return hash / 2 ** 32;
+}
+
+export class Palette {
+  /** @param {import("./store.js").Store} store */
+  constructor(store) {
+    this.store = store;
+    this.lightness = Number(themeValue("box-lightness"));
+    this.saturation = Number(themeValue("box-saturation"));
+    this.muted = themeValue("box-muted");
+    const commands = [...new Set(store.data.tracks.map((track) => track.process))];
+    /** @type {Map<string, string>} */
+    const roles = new Map();
+    for (const { file } of store.data.functions) {
+      if (roles.has(file)) continue;
+      // The kernel cuts a command's name short.
+      const isProgram = !/\.so\b/.test(file) && commands.some((name) => name && file.startsWith(name));
+      roles.set(file, isProgram ? "program" : "library");
+    }
+    this.roles = store.data.functions.map(({ kind, file }) =>
+      ({ file: roles.get(file), kernel: "kernel", jit: "JIT", unknown: "", cut: "" }[kind] || ""));
+  }
+
+  /**
+   * @param {number} hue
+   * @param {number} strength 1 is full; less fades towards the background
+   */
+  shade(hue, strength) {
+    const background = this.lightness > 50 ? 95 : 16;
+    const lightness = background + (this.lightness - background) * strength;
+    return `hsl(${hue}, ${this.saturation}%, ${lightness}%)`;
+  }
+
+  /** @param {import("./boxes.js").Box} box */
+  colourOf({ code, cost, before }) {
+    const { matches, data, measure } = this.store;
+    if (matches) return matches[code] ? this.shade(HUES.match, 1) : this.muted;
+    if (data.isComparison) {
+      const change = realChange(measure, before, cost) / Math.max(before, cost);
+      if (!change) return this.muted;
+      return this.shade(change > 0 ? HUES.grew : HUES.shrank, 0.45 + 0.75 * Math.abs(change));
+    }
+    if (code === NO_FUNCTION || !this.roles[code]) return this.muted;
+    const { name, inlined } = data.functions[code];
+    const offset = scatter(name);
+    return this.shade(HUES[this.roles[code]] + offset * HUE_SPREAD, inlined ? 0.55 : 1 + offset / 3);
+  }
+
+  /** @returns {[string, string][]} names and colours */
+  legend() {
+    const { isComparison } = this.store.data;
+    const names = Object.keys(HUES).filter((name) =>
+      (isComparison ? ["grew", "shrank"] : this.roles).includes(name));
+    /** @type {[string, string][]} */
+    const keys = names.map((name) => [name, this.shade(HUES[name], 1)]);
+    return isComparison ? [...keys, ["within noise", this.muted]] : keys;
+  }
+}

@@ -1,0 +1,140 @@
+/** The memory and branch tables, from the objects that `mem --json` and `branches --json` print. */
+import { byId, element } from "./dom.js";
+import { baseName, formatCount, formatShare } from "./format.js";
+import { Table } from "./table.js";
+
+/**
+ * @typedef {Record<string, any>} ReportRow
+ * @typedef {import("./table.js").Column<ReportRow>} ReportColumn
+ * @typedef {{title: string, rows?: ReportRow[], omitted?: number, columns: ReportColumn[]}} ReportList
+ */
+
+/**
+ * What is not known stays blank.
+ * @param {string} title
+ * @param {string} key
+ * @returns {ReportColumn}
+ */
+function countColumn(title, key) {
+  return {
+    title,
+    style: "number",
+    text: (row) => (key in row ? formatCount(row[key]) : ""),
+    order: (row) => (key in row ? row[key] : -1),
+  };
+}
+
+/**
+ * @param {string} title
+ * @param {(row: ReportRow) => number} ratio NaN if unknown
+ * @returns {ReportColumn}
+ */
+function ratioColumn(title, ratio) {
+  return {
+    title,
+    style: "number",
+    text: (row) => (ratio(row) === 0 ? "0%" : formatShare(ratio(row), 1)),
+    order: (row) => ratio(row) || 0,
+    share: ratio,
+  };
+}
+
+/**
+ * @param {string} title
+ * @param {(row: ReportRow) => string | undefined} text
+ * @returns {ReportColumn}
+ */
+function textColumn(title, text, style = "code") {
+  return { title, style, text: (row) => text(row) || "" };
+}
+
+/** @param {ReportRow} place */
+function sourceOf({ file, line }) {
+  return file ? `${baseName(file)}:${line}` : "";
+}
+
+/** @param {ReportRow} place */
+function placeOf({ symbol, offset, dso, address }) {
+  return symbol ? `${symbol}+0x${offset.toString(16)}` : `${dso || ""} ${address}`;
+}
+
+/**
+ * @param {ReportRow} memory
+ * @returns {ReportList[]}
+ */
+function memoryLists(memory) {
+  const cost = [ratioColumn("Share", (row) => row.percent / 100), countColumn("Cycles", "cycles"),
+    countColumn("Samples", "samples"), countColumn("p50", "p50"), countColumn("p99", "p99")];
+  const kinds = [countColumn("Loads", "loads"), countColumn("Stores", "stores")];
+  const level = textColumn("Mostly", (row) => row.level, "short");
+  const object = textColumn("Data", (row) => row.object);
+  const code = [textColumn("Function", (row) => row.symbol || row.code_address), textColumn("Source", sourceOf)];
+  const list = (/** @type {string} */ title, /** @type {string} */ key, /** @type {ReportColumn[]} */ ...columns) =>
+    ({ title, rows: memory[key], omitted: memory.omitted[key], columns: [...cost, ...columns] });
+  return [
+    list("Where the data came from", "levels", ...kinds, textColumn("Level", (row) => row.level)),
+    list("Latency", "latency", textColumn("Cycles taken", (row) => `${row.from} to ${row.to}`)),
+    list("Address translation", "tlb", ...kinds, textColumn("TLB", (row) => row.tlb)),
+    list("Source lines", "lines", level, object, ...code),
+    list("Data objects", "objects", countColumn("TLB misses", "tlb_misses"), countColumn("Bytes", "size"),
+      level, object, textColumn("Kind", (row) => row.object_kind, "short")),
+    list("Cache lines that threads fight over", "sharing", countColumn("Threads", "threads"),
+      textColumn("Kind", (row) => row.kind, "short"), textColumn("Address", (row) => row.address), object, ...code),
+    list("Instruction fetches", "fetches", countColumn("icache", "icache_misses"),
+      countColumn("L2 misses", "l2_misses"), countColumn("L1 TLB", "l1_tlb_misses"), ...code),
+  ];
+}
+
+/**
+ * @param {ReportRow} branches
+ * @returns {ReportList[]}
+ */
+function branchLists(branches) {
+  const count = countColumn("Count", "count");
+  const kind = textColumn("Kind", (row) => row.kind, "short");
+  const missed = ratioColumn("Missed", (row) => row.mispredicted / row.judged);
+  const place = (/** @type {string} */ title, /** @type {string} */ key) =>
+    [textColumn(title, (row) => placeOf(row[key])), textColumn("Source", (row) => sourceOf(row[key]))];
+  const targets = textColumn("Targets", (row) => row.targets.map((/** @type {ReportRow} */ target) =>
+    `${formatShare(target.count, row.count)} ${target.to.symbol || placeOf(target.to)}`).join(", "));
+  return [
+    { title: "Most mispredicted", rows: branches.most_mispredicted,
+      columns: [countColumn("Misses", "mispredicted"), missed, kind, ...place("Branch", "at")] },
+    { title: "Hot edges", rows: branches.edges,
+      columns: [count, missed, kind, ...place("From", "from"), ...place("To", "to")] },
+    { title: "Hot blocks", rows: branches.blocks,
+      columns: [count, countColumn("Bytes", "size"), ...place("Start", "start")] },
+    { title: "Conditional branches", rows: branches.conditional,
+      columns: [countColumn("Reached", "reached"), ratioColumn("Taken", (row) => row.taken / row.reached),
+        missed, ...place("Branch", "at")] },
+    { title: "Indirect branches", rows: branches.indirect, columns: [count, missed, ...place("Branch", "at"), targets] },
+  ];
+}
+
+/**
+ * @param {string} id
+ * @param {string} heading
+ * @param {string} scope
+ * @param {ReportList[]} lists
+ */
+function showReport(id, heading, scope, lists) {
+  const section = byId(id);
+  section.hidden = false;
+  section.append(element("div", "bar", element("h2", "", heading), element("span", "faint", scope)));
+  for (const { title, rows, omitted, columns } of lists) {
+    if (!rows || !rows.length) continue;
+    const holder = element("div", "report");
+    new Table(holder, columns.filter(({ text }) => rows.some(text)), -1).show(rows);
+    section.append(element("h3", "", omitted ? `${title} (${formatCount(omitted)} more left out)` : title), holder);
+  }
+}
+
+/** @param {import("./data.js").Data} data */
+export function showReports({ memory, branches }) {
+  const scope = "The top of each list, over the whole recording";
+  if (memory) {
+    showReport("memory", memory.sampled === "page-faults" ? "Memory: page faults" : "Memory", scope,
+      memoryLists(memory));
+  }
+  if (branches) showReport("branches", "Branches", scope, branchLists(branches));
+}
