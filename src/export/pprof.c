@@ -72,12 +72,21 @@ static struct pmuscope_error *describe_measure(struct pprof_export *export,
     return pprof_stream_write(&export->stream, &piece);
 }
 
+/* pprof merges only profiles with the same columns, so a run that never waited keeps that one. */
+static bool has_columns(const struct pprof_export *export, const struct measure *measure)
+{
+    const struct perf_event_attr *attr = &measure->event->attr;
+    bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+    return measure->total.samples ||
+           (export->values.count && !is_dummy && !export->analysis->options->filter.events.count);
+}
+
 static struct pmuscope_error *describe_measures(struct pprof_export *export)
 {
     const struct analysis *analysis = export->analysis;
     TRY(VECTOR_RESIZE(&export->first_value, analysis->measures.count));
     VECTOR_FOR_EACH(measure, &analysis->measures)
-        if ((*measure)->total.samples)
+        if (has_columns(export, *measure))
             TRY(describe_measure(export, *measure));
     if (export->values.count)
         return NULL;
