@@ -178,6 +178,21 @@ static struct pmuscope_error *add_stacks(struct page_builder *builder)
     return NULL;
 }
 
+/* A wait is stamped with its end, so the first may have begun long before any sample. */
+static void widen_time_for_waits(struct page_builder *builder, uint64_t slot_ns)
+{
+    uint64_t first_slot = builder->extras.first_time / slot_ns;
+    if (builder->analysis->selected_times.count)
+        return;
+    VECTOR_FOR_EACH(entry, &builder->profile.stacks.entries) {
+        const struct sample_context *context = profile_context(&builder->profile, entry->context);
+        uint64_t end = (first_slot + (uint32_t)(context->time_slot - first_slot) + 1) * slot_ns;
+        if (measure_is_wait(context->measure) && entry->weight.period < end)
+            builder->extras.first_time =
+                MIN(builder->extras.first_time, end - entry->weight.period);
+    }
+}
+
 struct pmuscope_error *export_html(struct analysis *analysis, struct html_options options,
                                    FILE *out)
 {
@@ -191,6 +206,7 @@ struct pmuscope_error *export_html(struct analysis *analysis, struct html_option
     TRY(view_name_locations(&builder.names, analysis, &builder.profile, SOURCE_KEYS,
                             options.inlines));
     TRY(extra_tracks_finish(&builder.extras, analysis));
+    widen_time_for_waits(&builder, profiling.time_slot_ns);
 
     TRY(choose_title(&builder, &title));
     TRY(html_document_init(document, title, false));

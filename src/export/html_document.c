@@ -59,8 +59,8 @@ struct pmuscope_error *html_document_add_fact(struct html_document *document, co
 
 json_t *html_measure(const struct measure *measure)
 {
-    return json_pack("{s:o,s:b}", "name", json_text(measure->name), "isTime",
-                     measure_is_time(measure));
+    return json_pack("{s:o,s:b,s:b}", "name", json_text(measure->name), "isTime",
+                     measure_is_time(measure), "isWait", measure_is_wait(measure));
 }
 
 static struct pmuscope_error *write_packed(FILE *out, const char *id, const void *bytes,

@@ -36,8 +36,9 @@ MUST_CHECK struct pmuscope_error *html_document_add_function(struct html_documen
                                                              const char *kind, bool inlined);
 /* A phrase for the line under the title. */
 MUST_CHECK
-    PRINTF_LIKE(2, 3) struct pmuscope_error *html_document_add_fact(struct html_document *document,
-                                                                    const char *format, ...);
+PRINTF_LIKE(2, 3)
+struct pmuscope_error *html_document_add_fact(struct html_document *document, const char *format,
+                                              ...);
 
 /* NULL when out of memory. */
 json_t *html_measure(const struct measure *measure);

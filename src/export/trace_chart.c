@@ -42,7 +42,7 @@ static struct pmuscope_error *update_names(struct trace_writer *writer, struct c
     return trace_name_track(writer, track->id, name);
 }
 
-/* The time that a sample stands for; 0 for one of every so many events. */
+/* How long after it a sample stands for; 0 for one of every so many events. */
 static uint64_t sample_length(const struct chart_sample *sample)
 {
     const struct perf_event_attr *attr = &sample->measure->event->attr;
@@ -89,11 +89,12 @@ struct pmuscope_error *trace_chart_add(struct trace_chart *chart, const struct c
     struct chart_track *track;
     TRY(find_track(chart, sample, &track));
     TRY(update_names(writer, track, sample));
+    bool is_wait = measure_is_wait(sample->measure);
+    uint64_t start = sample->time - (is_wait ? MIN(sample->period, sample->time) : 0);
     /* A recorder can break the order, and slices must still nest. */
-    uint64_t start = MAX(sample->time, track->last_time);
-    TRY(move_slices(writer, track, start, stack, depth));
-    track->last_time = start;
-    track->last_length = sample_length(sample);
+    TRY(move_slices(writer, track, MAX(start, track->last_time), stack, depth));
+    track->last_time = MAX(sample->time, track->last_time);
+    track->last_length = is_wait ? 0 : sample_length(sample);
     trace_open_event(writer, 'i', track->id, sample->time);
     fprintf(writer->out, ",\"s\":\"t\",\"cat\":%s,\"name\":%s,\"args\":{\"period\":%" PRIu64 "}}",
             track->category, stack[depth - 1], sample->period);

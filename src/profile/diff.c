@@ -168,8 +168,8 @@ static struct pmuscope_error *build_rows(struct diff_section *section, const str
             !text_equal(row->function->name, CUT_NAME))
             TRY(VECTOR_PUSH(&section->rows, *row));
     }
-    struct weight before = section->measures[SIDE_BEFORE]->total;
-    struct weight after = section->measures[SIDE_AFTER]->total;
+    const struct measure *before = section->measures[SIDE_BEFORE];
+    const struct measure *after = section->measures[SIDE_AFTER];
     struct noise_model total_noise = noise_model_for(before, after, 1, diff->options.drift);
     section->row_noise = noise_model_for(before, after, section->rows.count, diff->options.drift);
     bound_noise(&section->total, &total_noise);

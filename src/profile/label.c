@@ -1,6 +1,7 @@
 #include "profile/label.h"
 
 #include "base/text.h"
+#include "perfdata/off_cpu.h"
 #include "profile/profile.h"
 
 char *function_full_name(const struct function *function)
@@ -14,5 +15,10 @@ char *function_full_name(const struct function *function)
 
 bool measure_is_time(const struct measure *measure)
 {
-    return recorded_event_is_clock(measure->event);
+    return recorded_event_is_clock(measure->event) || measure_is_wait(measure);
+}
+
+bool measure_is_wait(const struct measure *measure)
+{
+    return recorded_event_is_off_cpu(measure->event);
 }

@@ -8,3 +8,6 @@ MUST_CHECK char *function_full_name(const struct function *function);
 
 /* Whether its periods are nanoseconds. */
 bool measure_is_time(const struct measure *measure);
+
+/* Whether a sample is one whole wait, which ends at the sample's time. */
+bool measure_is_wait(const struct measure *measure);

@@ -2,17 +2,28 @@
 
 #include <math.h>
 
+#include "profile/label.h"
+
 #define LEAST_DEVIATIONS 3.0
 #define DEVIATION_STEP 0.05
 #define FALSE_ALARM_CHANCE 0.05
 
-static double mean_period(struct weight total)
+/*
+ * Waits are all recorded, so their mean length says nothing about chance. But the scheduler moves
+ * each of them a little, so they are judged as if they had been sampled with this period.
+ */
+#define WAIT_GRAIN_NS 1e6
+
+static double mean_period(const struct measure *measure)
 {
+    struct weight total = measure->total;
+    if (measure_is_wait(measure))
+        return WAIT_GRAIN_NS;
     return total.samples ? (double)total.period / (double)total.samples : 0;
 }
 
-struct noise_model noise_model_for(struct weight before, struct weight after, size_t rows,
-                                   double drift)
+struct noise_model noise_model_for(const struct measure *before, const struct measure *after,
+                                   size_t rows, double drift)
 {
     struct noise_model model = {{mean_period(before), mean_period(after)}, LEAST_DEVIATIONS, drift};
     for (size_t side = 0; side < 2; side++)

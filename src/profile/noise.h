@@ -10,8 +10,8 @@ struct noise_model {
 };
 
 /* With `rows` costs under test, chance should mark none of them in 19 comparisons of 20. */
-struct noise_model noise_model_for(struct weight before, struct weight after, size_t rows,
-                                   double drift);
+struct noise_model noise_model_for(const struct measure *before, const struct measure *after,
+                                   size_t rows, double drift);
 
 /* The greatest difference between the two costs that is still noise. */
 double noise_bound(const struct noise_model *model, double before, double after);

@@ -15,13 +15,23 @@ import { subtreeSums, totalsByKey } from "./tree.js";
  */
 
 /**
+ * @param {import("./data.js").Data} data
+ * @param {number} entry
+ */
+function isWaitEntry(data, entry) {
+  return data.measures[data.tracks[data.entryTrack[entry]].measure].isWait;
+}
+
+/**
  * The time that an entry stands for, in slots: its own, or for long periods those up to it.
+ * A thread's waits cannot overlap, so their lengths add up.
  * @param {import("./data.js").Data} data
  * @param {number} entry
  */
 export function entryLength(data, entry) {
   const slotNs = data.time ? data.time.slotNs : Infinity;
-  return Math.max(1, data.entryPeriod[entry] / data.entrySamples[entry] / slotNs);
+  const sideBySide = isWaitEntry(data, entry) ? 1 : data.entrySamples[entry];
+  return Math.max(1, data.entryPeriod[entry] / sideBySide / slotNs);
 }
 
 /**
@@ -31,9 +41,8 @@ export function entryLength(data, entry) {
  * @param {Span} range
  */
 function shareInRange(data, entry, range) {
-  const isWait = data.measures[data.tracks[data.entryTrack[entry]].measure].isWait;
   const end = data.entrySlot[entry] + 1;
-  const length = isWait ? entryLength(data, entry) : 1;
+  const length = isWaitEntry(data, entry) ? entryLength(data, entry) : 1;
   return Math.max(0, Math.min(end, range[1]) - Math.max(end - length, range[0])) / length;
 }
 
