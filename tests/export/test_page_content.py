@@ -1,0 +1,109 @@
+"""What the pages store, read without a browser, so that their writers also run under sanitizers."""
+import base64
+import collections
+import itertools
+import json
+import os
+import pathlib
+import re
+import shutil
+import struct
+import zlib
+
+import pytest
+
+from support import branch_recording, perfdata, product, staged
+from support.staged import BEGIN, END, MILLISECOND, VALUE
+
+
+def unpack(page, name):
+    return zlib.decompress(base64.b64decode(re.search(f'id="{name}">([^<]*)<', page).group(1)))
+
+
+def content(pmuscope, *command, **options):
+    """The description, and in it "stacks": each measure's cost by stack."""
+    page = pmuscope(*(command or ["report"]), "--html", "-", **options).stdout
+    described = json.loads(unpack(page, "description"))
+    frames, nodes, entries = (described["counts"][key] for key in ("frames", "nodes", "entries"))
+    numbers = iter(struct.unpack(f"<{2 * entries}d{3 * entries + 2 * nodes + 3 * frames}I",
+                                 unpack(page, "columns")))
+    period, _, track, _, node, parent, frame, function = (
+        list(itertools.islice(numbers, count)) for count in [entries] * 5 + [nodes] * 2 + [frames])
+    described["stacks"] = [collections.Counter() for _ in described["measures"]]
+    for cost, index, at in zip(period, track, node):
+        names = []
+        while at:
+            names.insert(0, described["functions"][function[frame[at]]]["name"])
+            at = parent[at]
+        described["stacks"][described["tracks"][index]["measure"]][";".join(names)] += cost
+    return described
+
+
+def test_stacks_equal_the_folded_export(pmuscope, play):
+    for stacks, event in zip(content(pmuscope)["stacks"], play.events, strict=True):
+        folded = perfdata.folded(pmuscope, "--event", event.name)
+        assert stacks == {stack.split(";", 1)[1]: cost for stack, cost in folded.items()}
+
+
+@pytest.mark.threads
+def test_a_real_run_keeps_its_total(pmuscope, real_run):
+    [stacks] = content(pmuscope, "report", "-i", real_run)["stacks"]
+    assert sum(stacks.values()) == pmuscope.json("info", "-i", real_run)["period"]
+
+
+def test_the_axis_starts_with_the_first_wait(pmuscope, waits):
+    time = content(pmuscope)["time"]
+    assert time["slots"] * time["slotNs"] == pytest.approx(1000 * MILLISECOND, rel=0.005)
+
+
+def test_a_comparison_holds_both_recordings(pmuscope, play, cast):
+    staged.Stage(cast).samples(5, "main;parse").write("after")
+    [stacks] = content(pmuscope, "diff", "perf.data", "after")["stacks"]
+    assert stacks["main;parse"] == 405 * MILLISECOND
+
+
+def test_source_can_be_withheld_stale_or_gone(pmuscope, compile_program, tmp_path):
+    source = pathlib.Path(shutil.copy(product.ROOT / "tests/export/programs/cast.c", tmp_path))
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    program = compile_program(source)
+    staged.Stage(program).samples(5, "parse").write()
+    assert content(pmuscope)["sources"][0]["lines"]["7"] == "ACTOR parse(void) { sink = 1; }"
+    assert content(pmuscope, "report", "--no-source")["sources"][0]["lines"] == {}
+    os.utime(source, (program.stat().st_mtime + 60,) * 2)
+    assert "newer than the binary" in content(pmuscope)["sources"][0]["problem"]
+    source.unlink()
+    assert "No such file" in content(pmuscope)["sources"][0]["problem"]
+
+
+def test_past_the_limits_the_longest_markers_stay_and_it_is_said(pmuscope, cast):
+    stage = staged.Stage(cast).samples(5, "parse")
+    stage.markers((BEGIN, 101, "long"), (END, 200), *[(VALUE, 200, f"v{i}", 1) for i in range(33)])
+    for start in reversed(range(100)):
+        stage.markers(*[(BEGIN, start, "short"), (END, start)] * 1001)
+    page = content(pmuscope, "report", "-i", stage.write())
+    assert "long" in page["time"]["markerNames"]
+    assert len(page["time"]["markers"][0]["spans"]) == 3 * 100000
+    assert [re.findall(r"\d+", warning) for warning in page["warnings"][-2:]] == [
+        ["32"], ["100000", "100101"]]
+
+
+def test_branches_are_those_of_the_command(pmuscope, compile_program):
+    if os.uname().machine != "x86_64":
+        pytest.skip("the workload is x86-64 code")
+    program = compile_program("branch/programs/branchy.c")
+    branch_recording.write_recording(program, branch_recording.every_stack())
+    assert content(pmuscope)["branches"]["edges"] == pmuscope.json("branches")["edges"]
+
+
+def test_memory_is_that_of_the_command(pmuscope, faults):
+    stored, printed = ([(row["object"], row["samples"]) for row in memory["objects"]]
+                       for memory in (content(pmuscope)["memory"], pmuscope.json("mem")))
+    assert stored == printed != []
+
+
+def test_the_recording_is_never_overwritten(pmuscope, play):
+    original = pathlib.Path(shutil.copy("perf.data", "other.data")).read_bytes()
+    for command in (["report"], ["diff", "perf.data", "other.data"], ["diff", "other.data"]):
+        assert "the recording itself" in pmuscope(*command, "--html", "perf.data", status=1).stderr
+    assert sorted(os.listdir()) == ["other.data", "perf.data"]
+    assert pathlib.Path("perf.data").read_bytes() == original
