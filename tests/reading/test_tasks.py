@@ -1,0 +1,59 @@
+"""An address means what was mapped there, in that process, at that time."""
+import random
+
+import pytest
+
+from support import perfdata
+from support.perfdata import Event, ROUND
+
+CLOCK = Event()
+
+
+def places(pmuscope, records):
+    perfdata.write([CLOCK], records)
+    return [(sample["comm"], sample.get("dso")) for sample in pmuscope.json_lines("script")]
+
+
+def test_a_mapping_may_arrive_a_round_after_its_sample(pmuscope):
+    assert places(pmuscope, [
+        CLOCK.sample(5, 0x1000), CLOCK.sample(20, 0x1000), CLOCK.sample(40, 0x1000), ROUND,
+        CLOCK.map(10, 0x1000, 0x1000, "/a"), CLOCK.map(30, 0x1000, 0x1000, "/b"), ROUND,
+    ]) == [(":1", None), (":1", "/a"), (":1", "/b")]
+
+
+def test_fork_exec_and_a_reused_pid(pmuscope):
+    assert places(pmuscope, [
+        CLOCK.name_thread(1, "shell"), CLOCK.map(2, 0x1000, 0x1000, "/shell"), CLOCK.fork(3, 2, 1),
+        CLOCK.sample(4, 0x1000, pid=2),
+        CLOCK.name_thread(5, "child", pid=2, misc=perfdata.EXEC), CLOCK.sample(6, 0x1000, pid=2),
+        CLOCK.map(7, 0x5000, 0x1000, "/child", pid=2), CLOCK.fork(8, 2, 2, tid=3),
+        CLOCK.sample(9, 0x5000, pid=2, tid=3), CLOCK.sample(10, 0x5000, pid=1),
+        CLOCK.fork(11, 2, 1), CLOCK.sample(12, 0x5000, pid=2), CLOCK.sample(13, 0x1000, pid=2),
+    ]) == [("shell", "/shell"), ("child", None), ("child", "/child"), ("shell", None),
+           ("shell", None), ("shell", "/shell")]
+
+
+@pytest.mark.threads
+def test_random_remapping_agrees_with_a_page_table(pmuscope):
+    chance = random.Random(7)
+    pages, expected, records, rings = {}, {}, [], ([], [])
+    for time in range(1, 30001):
+        page = chance.randrange(16, 80)
+        if chance.random() < 0.02:
+            count, name = chance.randrange(1, 9), f"f{time}"
+            pages.update({page + i: (name, i) for i in range(count)})
+            chance.choice(rings).append(CLOCK.map(time, page << 12, count << 12, f"/{name}"))
+        else:
+            caller = chance.randrange(16, 20)
+            frames = [f"{pages[at][0]}+{pages[at][1] << 12:#x}" if at in pages else "[unknown]"
+                      for at in (caller, page)]
+            stack = ";".join([":1", *frames])
+            expected[stack] = expected.get(stack, 0) + 1000
+            chance.choice(rings).append(CLOCK.sample(time, page << 12, (caller << 12) + 1))
+        # The rings are emptied at different moments, as by a recorder.
+        if time % 500 in (0, 400):
+            ring = rings[time % 500 == 0]
+            records += ring + [ROUND] * (time % 500 == 0)
+            ring.clear()
+    perfdata.write([CLOCK], records + rings[0] + rings[1])
+    assert perfdata.folded(pmuscope) == expected
