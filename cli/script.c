@@ -33,12 +33,15 @@ static struct pmuscope_error *write_sample(void *given, const struct walked_samp
     const struct script_settings *settings = worker->script->settings;
     if (walked->event != worker->event) {
         worker->event = walked->event;
-        worker->fields = fields_for_event(&settings->fields, walked->event, settings->json);
+        worker->fields = fields_for_event(&settings->fields, walked->event, settings->json,
+                                          settings->hide_stacks);
         worker->ibs = (struct ibs_event_format){0};
         if (settings->json && (walked->event->attr.sample_type & PERF_SAMPLE_RAW))
             worker->ibs = ibs_event_format(worker->script->analysis->recording, walked->event,
                                            worker->script->analysis->notes);
     }
+    if (!worker->fields)
+        return NULL;
     if ((worker->fields & FIELD(COUNTER)) && !walked->counter)
         return error_new(ENOENT, "the recording does not say how its times relate to the counter");
     return settings->json ? script_write_json(worker, walked) : script_write_text(worker, walked);
@@ -105,8 +108,9 @@ static const struct command command = {
                 "pmuscope script -F tid,time,ip,sym\n"
                 "pmuscope script --json | jq .symbol\n",
     .details =
-        "Fields: comm pid tid cpu time period event trace addr data_src weight ip sym symoff\n"
-        "dso srcline brstack brstacksym phys_addr counter region\n",
+        "Fields: comm pid tid cpu time period event trace addr data_src weight ins_lat ip sym\n"
+        "symoff dso srcline brstack brstacksym phys_addr data_page_size code_page_size\n"
+        "counter region\n",
     .options = options,
     .defaults = &defaults,
     .settings_size = sizeof(defaults),

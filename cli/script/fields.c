@@ -15,6 +15,7 @@ static const char *const field_names[FIELD_COUNT + 1] = {
     [FIELD_ADDR] = "addr",
     [FIELD_DATA_SRC] = "data_src",
     [FIELD_WEIGHT] = "weight",
+    [FIELD_INS_LAT] = "ins_lat",
     [FIELD_IP] = "ip",
     [FIELD_SYM] = "sym",
     [FIELD_SYMOFF] = "symoff",
@@ -23,6 +24,8 @@ static const char *const field_names[FIELD_COUNT + 1] = {
     [FIELD_BRSTACK] = "brstack",
     [FIELD_BRSTACKSYM] = "brstacksym",
     [FIELD_PHYS_ADDR] = "phys_addr",
+    [FIELD_DATA_PAGE_SIZE] = "data_page_size",
+    [FIELD_CODE_PAGE_SIZE] = "code_page_size",
     [FIELD_COUNTER] = "counter",
     [FIELD_REGION] = "region",
 };
@@ -38,21 +41,27 @@ static const uint64_t sources[FIELD_COUNT] = {
     [FIELD_ADDR] = PERF_SAMPLE_ADDR,
     [FIELD_DATA_SRC] = PERF_SAMPLE_DATA_SRC,
     [FIELD_WEIGHT] = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT,
+    [FIELD_INS_LAT] = PERF_SAMPLE_WEIGHT_STRUCT,
     [FIELD_IP] = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN,
     [FIELD_BRSTACK] = PERF_SAMPLE_BRANCH_STACK,
     [FIELD_BRSTACKSYM] = PERF_SAMPLE_BRANCH_STACK,
     [FIELD_PHYS_ADDR] = PERF_SAMPLE_PHYS_ADDR,
+    [FIELD_DATA_PAGE_SIZE] = PERF_SAMPLE_DATA_PAGE_SIZE,
+    [FIELD_CODE_PAGE_SIZE] = PERF_SAMPLE_CODE_PAGE_SIZE,
 };
 
 #define WHO_AND_WHEN (FIELD(COMM) | FIELD(TID) | FIELD(CPU) | FIELD(TIME) | FIELD(EVENT))
 #define WHERE (FIELD(IP) | FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO))
-#define MEMORY (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(PHYS_ADDR))
+#define MEMORY                                                                           \
+    (FIELD(ADDR) | FIELD(DATA_SRC) | FIELD(WEIGHT) | FIELD(INS_LAT) | FIELD(PHYS_ADDR) | \
+     FIELD(DATA_PAGE_SIZE) | FIELD(CODE_PAGE_SIZE))
 #define COSTLY (FIELD(SRCLINE) | FIELD(BRSTACKSYM) | FIELD(COUNTER))
 
 struct pmuscope_error *set_fields(void *field, const char *text)
 {
     static const char *const class_names[] = {
-        [CLASS_HARDWARE] = "hw", [CLASS_SOFTWARE] = "sw", [CLASS_TRACEPOINT] = "trace", NULL};
+        [CLASS_HARDWARE] = "hw", [CLASS_SOFTWARE] = "sw",      [CLASS_TRACEPOINT] = "trace",
+        [CLASS_RAW] = "raw",     [CLASS_BREAKPOINT] = "break", NULL};
     struct field_choice *choice = field;
     AUTO_FREE char *copy = strdup(text);
     TRY_ALLOC(copy);
@@ -71,8 +80,10 @@ struct pmuscope_error *set_fields(void *field, const char *text)
         *(*word == '-' ? &removed : &added) |= (field_set)1 << index;
         replaces |= !has_sign;
     }
-    if (!added && !removed)
+    if (!added && !removed && first != last)
         return error_new(EINVAL, "the list is empty");
+    /* "trace:" hides that kind of event. */
+    replaces |= !added && !removed;
     for (size_t i = first; i <= last; i++) {
         choice->by_class[i].replaced |= replaces;
         choice->by_class[i].added = (replaces ? 0 : choice->by_class[i].added) | added;
@@ -83,19 +94,30 @@ struct pmuscope_error *set_fields(void *field, const char *text)
 
 static enum event_class class_of(const struct recorded_event *event)
 {
-    return event->attr.type == PERF_TYPE_TRACEPOINT ? CLASS_TRACEPOINT
-           : event->attr.type == PERF_TYPE_SOFTWARE ? CLASS_SOFTWARE
-                                                    : CLASS_HARDWARE;
+    switch (event->attr.type) {
+    case PERF_TYPE_TRACEPOINT:
+        return CLASS_TRACEPOINT;
+    case PERF_TYPE_SOFTWARE:
+        return CLASS_SOFTWARE;
+    case PERF_TYPE_RAW:
+        return CLASS_RAW;
+    case PERF_TYPE_BREAKPOINT:
+        return CLASS_BREAKPOINT;
+    case PERF_TYPE_HARDWARE:
+    case PERF_TYPE_HW_CACHE:
+        return CLASS_HARDWARE;
+    default:
+        return CLASS_OTHER;
+    }
 }
 
-static field_set default_fields(const struct recorded_event *event, bool json)
+static field_set default_fields(const struct recorded_event *event, bool json, bool hide_stacks)
 {
     if (json)
         return ~COSTLY;
     if (event->attr.type == PERF_TYPE_TRACEPOINT)
-        return WHO_AND_WHEN | FIELD(TRACE) | (event_has_stacks(event) ? WHERE : 0);
-    bool is_raw = event->attr.type == PERF_TYPE_RAW || event->attr.type >= PERF_TYPE_MAX;
-    return WHO_AND_WHEN | FIELD(PERIOD) | WHERE | (is_raw ? MEMORY : 0);
+        return WHO_AND_WHEN | FIELD(TRACE) | (event_has_stacks(event) && !hide_stacks ? WHERE : 0);
+    return WHO_AND_WHEN | FIELD(PERIOD) | WHERE | (class_of(event) == CLASS_RAW ? MEMORY : 0);
 }
 
 static field_set available_fields(const struct recorded_event *event)
@@ -107,10 +129,11 @@ static field_set available_fields(const struct recorded_event *event)
 }
 
 field_set fields_for_event(const struct field_choice *choice, const struct recorded_event *event,
-                           bool json)
+                           bool json, bool hide_stacks)
 {
     enum event_class class = class_of(event);
-    field_set fields = choice->by_class[class].replaced ? 0 : default_fields(event, json);
+    field_set fields =
+        choice->by_class[class].replaced ? 0 : default_fields(event, json, hide_stacks);
     fields = (fields | choice->by_class[class].added) & ~choice->by_class[class].removed;
     return fields & available_fields(event);
 }

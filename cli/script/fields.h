@@ -16,6 +16,7 @@ enum script_field {
     FIELD_ADDR,
     FIELD_DATA_SRC,
     FIELD_WEIGHT,
+    FIELD_INS_LAT,
     FIELD_IP,
     FIELD_SYM,
     FIELD_SYMOFF,
@@ -24,6 +25,8 @@ enum script_field {
     FIELD_BRSTACK,
     FIELD_BRSTACKSYM,
     FIELD_PHYS_ADDR,
+    FIELD_DATA_PAGE_SIZE,
+    FIELD_CODE_PAGE_SIZE,
     FIELD_COUNTER,
     FIELD_REGION,
     FIELD_COUNT
@@ -37,6 +40,9 @@ enum event_class {
     CLASS_HARDWARE,
     CLASS_SOFTWARE,
     CLASS_TRACEPOINT,
+    CLASS_RAW,
+    CLASS_BREAKPOINT,
+    CLASS_OTHER, /* which has no name */
     CLASS_COUNT
 };
 
@@ -51,7 +57,7 @@ option_setter set_fields; /* struct field_choice */
 
 /* What is asked for and the event has. JSON starts from more than perf's defaults. */
 field_set fields_for_event(const struct field_choice *choice, const struct recorded_event *event,
-                           bool json);
+                           bool json, bool hide_stacks);
 
 bool fields_ask_for(const struct field_choice *choice, field_set fields);
 

@@ -1,4 +1,4 @@
-/* One JSON object a sample. docs/report.md lists the fields. */
+/* One JSON object a sample. docs/script.md lists the fields. */
 #include "script/branch_flags.h"
 #include "script/script.h"
 
@@ -143,6 +143,12 @@ static struct pmuscope_error *put_memory(field_set fields, const struct sample *
         TRY(json_put(object, "data_src", json_address(sample->data_source)));
     if ((fields & FIELD(WEIGHT)) && sample->weight)
         TRY(json_put(object, "weight", json_u64(sample->weight)));
+    if ((fields & FIELD(INS_LAT)) && sample->weight2)
+        TRY(json_put(object, "ins_lat", json_u64(sample->weight2)));
+    if ((fields & FIELD(DATA_PAGE_SIZE)) && sample->data_page_size)
+        TRY(json_put(object, "data_page_size", json_u64(sample->data_page_size)));
+    if ((fields & FIELD(CODE_PAGE_SIZE)) && sample->code_page_size)
+        TRY(json_put(object, "code_page_size", json_u64(sample->code_page_size)));
     return NULL;
 }
 

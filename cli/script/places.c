@@ -53,8 +53,10 @@ static struct script_place *make_place(struct arena *arena, struct code_location
     if (!place)
         return NULL;
     uint64_t address;
-    if (symbol && binary_link_address(binary, location.offset, &address))
-        place->symbol_offset = address + is_return - symbol->start;
+    bool is_linked = binary && binary_link_address(binary, location.offset, &address);
+    place->link_address = (is_linked ? address : location.offset) + is_return;
+    if (symbol && is_linked)
+        place->symbol_offset = place->link_address - symbol->start;
     for (size_t i = 0; i + 1 < count; i++)
         if (sources[i].function)
             place->frames[place->count++] = frame_from(sources[i].function, &sources[i], true);

@@ -37,6 +37,7 @@ struct script_frame {
 
 struct script_place {
     uint64_t symbol_offset;
+    uint64_t link_address; /* the offset in the binary, where it has none */
     field_set text_fields;
     size_t count;
     struct script_frame frames[]; /* innermost first */

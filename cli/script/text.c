@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "profile/names.h"
 #include "script/branch_flags.h"
+#include "script/data_source.h"
 #include "script/script.h"
 
 enum {
@@ -114,6 +115,12 @@ static void describe_frame(struct byte_buffer *out, field_set fields, const stru
         put_printable(out, text_base_name(frame->source), 0);
         put_text(out, ":");
         put_number(out, frame->line, 10, 0, ' ');
+    } else if ((fields & FIELD(SRCLINE)) && binary) {
+        put_text(out, "\n  ");
+        put_printable(out, binary_short_name(binary), 0);
+        put_text(out, "[");
+        put_number(out, place->link_address, 16, 0, ' ');
+        put_text(out, "]");
     }
     if (frame->inlined)
         put_text(out, " (inlined)");
@@ -144,6 +151,9 @@ static struct pmuscope_error *add_address(struct script_worker *worker,
     const struct mapping *mapping = stack_mapping(&worker->stacks, walked, stack, index);
     uint64_t address = stack->addresses[index], looked_up = stack_lookup_address(stack, index);
     struct code_location location = mapping_locate(mapping, looked_up, walked->sample.time);
+    /* perf shows a caller that it unwound by an address inside the call. */
+    if (index > stack->kernel_depth && walked->sample.user_stack_capacity)
+        address = looked_up;
     field_set fields = worker->fields & PLACE_FIELDS;
     struct script_place *place = NULL;
     if (fields) {
@@ -230,13 +240,68 @@ static struct pmuscope_error *add_branches(struct script_worker *worker,
     return NULL;
 }
 
+static bool name_kernel_function(const void *context, uint64_t address,
+                                 struct kernel_function *function)
+{
+    const struct walked_sample *walked = context;
+    struct code_location location = mapping_locate(
+        address_space_find(walked->task->kernel, address), address, walked->sample.time);
+    const struct symbol *symbol =
+        location.binary ? binary_find_function(location.binary, location.offset) : NULL;
+    uint64_t linked;
+    if (!symbol || !binary_link_address(location.binary, location.offset, &linked))
+        return false;
+    *function = (struct kernel_function){symbol_name(symbol), address - (linked - symbol->start)};
+    return true;
+}
+
 static struct pmuscope_error *add_trace(struct script_worker *worker,
                                         const struct walked_sample *walked)
 {
     AUTO_FREE char *text = NULL;
-    TRY(tracepoints_text(worker->script->tracepoints, walked->event, &walked->sample, &text));
+    TRY(tracepoints_text(worker->script->tracepoints, walked->event, &walked->sample,
+                         (struct kernel_namer){name_kernel_function, walked}, &text));
     put_printable(&worker->output, text ? text : "[fields unreadable]", 0);
     return NULL;
+}
+
+static bool is_page_fault(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                                attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+/* The address of a page fault may be code, so perf names it. */
+static struct pmuscope_error *add_data_address(struct script_worker *worker,
+                                               const struct walked_sample *walked)
+{
+    struct byte_buffer *out = &worker->output;
+    field_set fields = worker->fields & (FIELD(SYM) | FIELD(SYMOFF) | FIELD(DSO));
+    put_number(out, walked->sample.address, 16, ADDRESS_WIDTH, ' ');
+    if (!fields || !is_page_fault(&walked->event->attr))
+        return NULL;
+    struct code_location location = script_locate(walked, walked->sample.address), named = location;
+    /* Anonymous memory has no names, and far too many addresses to keep. */
+    if (named.binary && binary_kind(named.binary) == BINARY_DATA)
+        named.binary = NULL;
+    struct script_place *place;
+    TRY(script_place(worker, named, false, PLACE_SYMBOL, &place));
+    describe_frame(out, fields, location.binary, place, &place->frames[0]);
+    return NULL;
+}
+
+static void add_page_size(struct byte_buffer *out, uint64_t size)
+{
+    static const char *const units[] = {"B", "K", "M", "G"};
+    size_t unit = 0;
+    for (; size >= KIB && unit + 1 < COUNT_OF(units); unit++)
+        size /= KIB;
+    put_text(out, size ? " " : " N/A");
+    if (size) {
+        put_number(out, size, 10, 0, ' ');
+        put_text(out, units[unit]);
+    }
 }
 
 struct pmuscope_error *script_write_text(struct script_worker *worker,
@@ -251,17 +316,25 @@ struct pmuscope_error *script_write_text(struct script_worker *worker,
     if (fields & FIELD(TRACE))
         TRY(add_trace(worker, walked));
     if (fields & FIELD(ADDR))
-        put_number(out, sample->address, 16, ADDRESS_WIDTH, ' ');
-    if (fields & FIELD(DATA_SRC))
+        TRY(add_data_address(worker, walked));
+    if (fields & FIELD(DATA_SRC)) {
         put_number(out, sample->data_source, 16, ADDRESS_WIDTH, ' ');
+        put_data_source(out, sample->data_source);
+    }
     if (fields & FIELD(WEIGHT))
         put_number(out, sample->weight, 10, ADDRESS_WIDTH, ' ');
+    if (fields & FIELD(INS_LAT))
+        put_number(out, sample->weight2, 10, ADDRESS_WIDTH, ' ');
     if (fields & FIELD(IP))
         TRY(add_stack(worker, walked));
     if (fields & (FIELD(BRSTACK) | FIELD(BRSTACKSYM)))
         TRY(add_branches(worker, walked));
     if (fields & FIELD(PHYS_ADDR))
         put_number(out, sample->physical_address, 16, ADDRESS_WIDTH, ' ');
+    if (fields & FIELD(DATA_PAGE_SIZE))
+        add_page_size(out, sample->data_page_size);
+    if (fields & FIELD(CODE_PAGE_SIZE))
+        add_page_size(out, sample->code_page_size);
     put_text(out, "\n");
     return NULL;
 }

@@ -10,6 +10,7 @@ struct tracepoints {
     const struct recording *recording;
     pthread_mutex_t lock; /* libtraceevent keeps caches in the handle */
     struct tep_handle *handle;
+    struct kernel_namer namer; /* of the sample that is being printed */
     /* libtraceevent trusts the 16-bit offsets and lengths in a sample, so it gets a roomy copy. */
     uint8_t copy[3 * (UINT16_MAX + 1)];
 };
@@ -27,6 +28,35 @@ static struct pmuscope_error *learn_format(void *context, const struct tracepoin
     return NULL;
 }
 
+static char *name_function(void *context, unsigned long long *address, char **module)
+{
+    const struct kernel_namer *namer = context;
+    struct kernel_function function;
+    if (!namer->name || !namer->name(namer->context, *address, &function))
+        return NULL;
+    *address = function.start;
+    *module = NULL;
+    return (char *)function.name;
+}
+
+/* The kernel's constant strings, which some events give by their address. */
+static struct pmuscope_error *learn_strings(struct tracepoints *tracepoints)
+{
+    struct cursor strings = tracing_data_strings(tracepoints->recording->tracing_data);
+    if (!strings.left)
+        return NULL;
+    AUTO_FREE char *text = strndup((const char *)strings.at, strings.left);
+    TRY_ALLOC(text);
+    char *rest = text;
+    for (char *line; (line = text_next_piece(&rest, "\n"));) {
+        char *end;
+        uint64_t address = strtoull(line, &end, 16);
+        if (text_starts_with(end, " : \"") && strlen(end) > strlen(" : \"\\n\""))
+            tep_register_print_string(tracepoints->handle, end + strlen(" : "), address);
+    }
+    return NULL;
+}
+
 struct pmuscope_error *tracepoints_create(const struct recording *recording,
                                           struct tracepoints **created)
 {
@@ -37,6 +67,9 @@ struct pmuscope_error *tracepoints_create(const struct recording *recording,
     tep_set_loglevel(TEP_LOG_NONE);
     TRY_ALLOC(tracepoints->handle = tep_alloc());
     tep_set_long_size(tracepoints->handle, (int)tracing_data_long_size(recording->tracing_data));
+    if (tep_set_function_resolver(tracepoints->handle, name_function, &tracepoints->namer) < 0)
+        return error_no_memory();
+    TRY(learn_strings(tracepoints));
     /* The reader has told of any damage in them. */
     succeeded(tracing_data_for_each_format(recording->tracing_data, learn_format, tracepoints));
     *created = TAKE(tracepoints);
@@ -97,9 +130,11 @@ static char *print_sample(struct tracepoints *tracepoints, struct tep_event *for
 
 struct pmuscope_error *tracepoints_text(struct tracepoints *tracepoints,
                                         const struct recorded_event *event,
-                                        const struct sample *sample, char **text)
+                                        const struct sample *sample, struct kernel_namer namer,
+                                        char **text)
 {
     pthread_mutex_lock(&tracepoints->lock);
+    tracepoints->namer = namer;
     struct tep_event *format = find_format(tracepoints, event, sample);
     *text = format ? print_sample(tracepoints, format, sample) : NULL;
     pthread_mutex_unlock(&tracepoints->lock);

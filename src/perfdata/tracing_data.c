@@ -37,26 +37,41 @@ static struct pmuscope_error *visit_system(struct cursor *data, const char *syst
     for (uint32_t count = cursor_u32(data); count && !data->overrun; count--) {
         struct tracepoint_format format = {.system = system};
         format.text = cursor_split(data, cursor_u64(data));
-        if (format.text.left && read_name_and_id(&format))
+        if (visit && format.text.left && read_name_and_id(&format))
             TRY(visit(context, &format));
     }
     return NULL;
 }
 
-struct pmuscope_error *tracing_data_for_each_format(struct cursor data, tracepoint_visitor *visit,
-                                                    void *context)
+static struct pmuscope_error *read_formats(struct cursor *data, tracepoint_visitor *visit,
+                                           void *context)
 {
     enum {
         RING_BUFFER_HEADERS = 2
     };
-    if (!read_preamble(&data))
+    if (!read_preamble(data))
         return error_new(EBADMSG, "the tracepoint formats are unreadable");
     for (int i = 0; i < RING_BUFFER_HEADERS; i++) {
-        cursor_text(&data);
-        cursor_take(&data, cursor_u64(&data));
+        cursor_text(data);
+        cursor_take(data, cursor_u64(data));
     }
-    TRY(visit_system(&data, "ftrace", visit, context));
-    for (uint32_t systems = cursor_u32(&data); systems && !data.overrun; systems--)
-        TRY(visit_system(&data, cursor_text(&data), visit, context));
-    return data.overrun ? error_new(EBADMSG, "the tracepoint formats are cut short") : NULL;
+    TRY(visit_system(data, "ftrace", visit, context));
+    for (uint32_t systems = cursor_u32(data); systems && !data->overrun; systems--)
+        TRY(visit_system(data, cursor_text(data), visit, context));
+    return data->overrun ? error_new(EBADMSG, "the tracepoint formats are cut short") : NULL;
+}
+
+struct pmuscope_error *tracing_data_for_each_format(struct cursor data, tracepoint_visitor *visit,
+                                                    void *context)
+{
+    return read_formats(&data, visit, context);
+}
+
+struct cursor tracing_data_strings(struct cursor data)
+{
+    if (!succeeded(read_formats(&data, NULL, NULL)))
+        return (struct cursor){0};
+    uint32_t kallsyms_size = cursor_u32(&data);
+    cursor_take(&data, kallsyms_size);
+    return cursor_split(&data, cursor_u32(&data));
 }

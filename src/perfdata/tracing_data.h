@@ -19,3 +19,6 @@ tracing_data_for_each_format(struct cursor data, tracepoint_visitor *visit, void
 
 /* The size of a long on the recorded machine. */
 unsigned tracing_data_long_size(struct cursor data);
+
+/* The kernel's printk_formats: an `ADDRESS : "TEXT"` line each. Empty if there are none. */
+struct cursor tracing_data_strings(struct cursor data);

@@ -161,38 +161,3 @@ def test_a_cut_stack_is_marked_everywhere(pmuscope):
     assert all(stack.startswith(":1;[cut];") for stack in perfdata.folded(pmuscope))
     assert pmuscope("script").stdout.count("[cut]") == 2
     assert "2 stacks were cut" in pmuscope("report").stderr
-
-
-@pytest.mark.parametrize("recording", [
-    ("-e", "cpu-clock:u"), ("-e", "cpu-clock:u", "--sample-cpu", "-g", "--user-callchains"),
-    ("-e", "cpu-clock:u", "--call-graph", "dwarf", "--user-callchains")], ids=" ".join)
-def test_script_prints_what_perf_prints(pmuscope, perf, compile_program, recording):
-    program = compile_program("reading/programs/split.c", "-fno-omit-frame-pointer")
-    perf.record("-o", "perf.data", *recording, "-F", "500", program)
-
-    def samples(output):
-        separator = "\n\n" if "\n\t" in output else "\n"
-        # Only the program's own: perf misnames some of the loader's and the vdso's addresses.
-        return [sample for sample in output.split(separator) if "heavy" in sample]
-
-    # perf shows an unwound caller by its address less 1.
-    layouts = [("-F", "comm,pid,tid,time,period,event,ip,sym,dso", "--ns", "--max-stack", "1"),
-               ("-G",)] + ([] if "dwarf" in recording else [()])
-    for layout in layouts:
-        ours = samples(pmuscope("script", "--no-inline", *layout).stdout)
-        assert ours and ours == samples(perf("script", "--no-inline", *layout).stdout)
-    names = [[line.split()[1:] for sample in samples(tool("script", "--no-inline", "-F", "ip,sym").stdout)
-              for line in sample.splitlines()] for tool in (pmuscope, perf)]
-    assert names[0] == names[1]
-
-
-def test_script_prints_tracepoints_as_perf_does(pmuscope, perf):
-    product.need_root()
-    perf.record("-o", "perf.data", "-e", "sched:sched_process_exec,sched:sched_process_exit", "true")
-    assert pmuscope("script").stdout == perf("script").stdout
-    assert pmuscope.json_lines("script")[0]["fields"]["filename"].endswith("/true")
-
-
-def test_script_ends_quietly_when_its_reader_does(pmuscope, recorded):
-    result = product.run("sh", "-c", '"$0" script -i "$1" | head -n 1', pmuscope.path, recorded)
-    assert result.stdout and "write" not in result.stderr

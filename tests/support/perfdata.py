@@ -115,6 +115,24 @@ def compressed(frame, piece=60000, second_form=False):
             for piece in pieces]
 
 
+def tracing_data(identity, field, print_format, strings=""):
+    """The feature that describes the tracepoint test:said, which has one field of 8 bytes."""
+    def sized(content, size="Q"):
+        return struct.pack(f"<{size}", len(content)) + content.encode()
+
+    description = (f"name: said\nID: {identity}\nformat:\n"
+                   "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+                   f"\tfield:{field};\toffset:8;\tsize:8;\tsigned:0;\n\nprint fmt: {print_format}\n")
+    return (b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096) + b"header_page\0" + sized("")
+            + b"header_event\0" + sized("") + struct.pack("<II", 0, 1) + b"test\0"
+            + struct.pack("<I", 1) + sized(description) + sized("", "I") + sized(strings, "I"))
+
+
+def traced(identity, value):
+    """The RAW field of a sample of that tracepoint."""
+    return padded(struct.pack("<IQQ", 20, identity, value))
+
+
 def folded(pmuscope, *options, **more):
     lines = pmuscope("export", "--format", "folded", *options, **more).stdout.splitlines()
     return {stack: int(weight) for stack, weight in (line.rsplit(" ", 1) for line in lines)}
