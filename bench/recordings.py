@@ -1,4 +1,4 @@
-"""The four recordings, made by perf, on which the analysis is measured."""
+"""The recordings, made by perf, on which the analysis is measured."""
 import json
 import pathlib
 import shutil
@@ -23,12 +23,17 @@ class Recipe:
     tunes_size: bool = False
 
 
+def python_with_stack_dumps(size: int) -> Command:
+    return ["--call-graph", "dwarf", "-m", "8M", "python3.11d", WORKLOADS / "work.py", str(size)]
+
+
+USUAL = ("flat", "fp", "dwarf", "many")
 RECIPES = {
     "flat": Recipe(997_000, None, 30_000, 130, lambda size: [WORKLOADS / "mix.sh", str(size)]),
     "fp": Recipe(527_000, 26, 25_000, 60, lambda size: [
         "-g", "node", "--perf-basic-prof", WORKLOADS / "work.js", str(size), "4"], tunes_size=True),
-    "dwarf": Recipe(34_300, 37, 4_000, 130, lambda size: [
-        "--call-graph", "dwarf", "-m", "8M", "python3.11d", WORKLOADS / "work.py", str(size)]),
+    "dwarf": Recipe(34_300, 37, 4_000, 130, python_with_stack_dumps),
+    "dwarf-large": Recipe(343_000, 37, 4_000, 1300, python_with_stack_dumps, tunes_size=True),
     "many": Recipe(43_700, None, 4_000, 600, lambda size: [
         "-g", "make", "-s", "-B", "-j2", "-C", "many"]),
 }
@@ -49,9 +54,12 @@ def count_samples(bench: Bench, path: pathlib.Path) -> int:
     return int(json.loads(bench.run([bench.pmuscope, "info", "--json", "-i", path]))["samples"])
 
 
+def folded_stacks(bench: Bench, path: pathlib.Path) -> list[str]:
+    return bench.run([bench.pmuscope, "export", "--no-inline", "-i", path]).splitlines()
+
+
 def mean_depth(bench: Bench, path: pathlib.Path) -> float:
-    folded = bench.run([bench.pmuscope, "export", "--no-inline", "-i", path]).splitlines()
-    stacks = [(line.count(";"), int(line.rsplit(" ", 1)[1])) for line in folded]
+    stacks = [(line.count(";"), int(line.rsplit(" ", 1)[1])) for line in folded_stacks(bench, path)]
     return sum(depth * weight for depth, weight in stacks) / sum(weight for _, weight in stacks)
 
 

@@ -4,7 +4,7 @@ from bench.harness import Bench
 
 
 def run(bench: Bench) -> None:
-    for name in recordings.RECIPES:
+    for name in recordings.USUAL:
         recordings.describe(bench, name)
         path = recordings.recording(bench, name)
         bench.forget_store()

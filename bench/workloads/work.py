@@ -11,12 +11,13 @@ def digest(path: pathlib.Path) -> int:
     tree = ast.parse(source)
     text = ast.unparse(tree)
     compile(pickle.loads(pickle.dumps(tree)), path.name, "exec")
-    return sum(1 for _ in difflib.unified_diff(source.splitlines(), text.splitlines()))
+    return len(list(difflib.unified_diff(source.splitlines(), text.splitlines())))
 
 
 def main(count: int) -> None:
     modules = sorted(pathlib.Path(ast.__file__).parent.glob("*.py"))
-    print(sum(digest(modules[i % len(modules)]) for i in range(count)))
+    for i in range(count):
+        print(digest(modules[i % len(modules)]))
 
 
 main(int(sys.argv[1]))
