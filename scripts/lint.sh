@@ -38,6 +38,9 @@ lint() {
     written_in py python <<<"$files" | sed '/^tests\//d' |
         xargs -r "${python:?}" -m mypy --strict --scripts-are-modules --no-error-summary \
             --cache-dir build/mypy || status=1
+    if grep -q '\.js$' <<<"$files"; then
+        scripts/lint-page.sh || status=1
+    fi
     scripts/check-layers.sh || status=1
     compiled_by_meson <<<"$files" | tidy -p build || status=1
     # Workloads and guest programs, which the tests compile themselves.
