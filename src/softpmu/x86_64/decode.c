@@ -211,6 +211,9 @@ static bool translate_to_clobbers(const struct decoded *decoded, struct instruct
         instruction->flags_written = ARITHMETIC_FLAGS;
     if (decoded->head.meta.category == ZYDIS_CATEGORY_STRINGOP)
         instruction->clobbered.gprs = 1 << RSI | 1 << RDI;
+    /* AMD's processors take this form for an exchange. */
+    if (decoded->head.mnemonic == ZYDIS_MNEMONIC_PAUSE && decoded->head.raw.rex.B)
+        instruction->clobbered.gprs = 1 << RAX | 1 << R8;
     for (size_t i = 0; i < decoded->head.operand_count; i++)
         if ((decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
             !add_clobber(&decoded->operands[i], instruction))

@@ -14,6 +14,7 @@ enum gpr {
     RBP,
     RSI,
     RDI,
+    R8,
     GPR_COUNT = 16,
     NO_GPR = GPR_COUNT
 };
