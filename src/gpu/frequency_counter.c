@@ -1,5 +1,7 @@
 #include "gpu/frequency_counter.h"
 
+#include <math.h>
+
 #include "base/file.h"
 #include "base/now.h"
 #include "base/text.h"
@@ -9,6 +11,7 @@
 enum {
     PROBE_LEAST_READS = 4,
     PROBE_MOST_READS = 64,
+    READS_OF_A_CHANGE = 4,
     FASTER_THAN_ANY_GPU_MHZ = 10000,
 };
 
@@ -103,14 +106,18 @@ static bool device_is_gone(const struct frequency_counter *counter)
 
 /*
  * Whenever anyone enables an event of this PMU, the kernel takes ours off and puts it back, which
- * adds a reading too. Of two differences in a row, the smaller is free of that.
+ * adds a reading too. So a change is believed only as the least of several readings in a row.
  */
 static bool read_instant(struct frequency_counter *counter, uint64_t *count, double *mhz)
 {
-    uint64_t first;
-    if (!read_count(counter->fd, &first) || !read_count(counter->fd, count))
-        return false;
-    *mhz = (double)MIN(first - counter->previous_count, *count - first);
+    *count = counter->previous_count;
+    *mhz = INFINITY;
+    for (int reads = 0; reads < READS_OF_A_CHANGE && *mhz != counter->previous_mhz; reads++) {
+        uint64_t before = *count;
+        if (!read_count(counter->fd, count))
+            return false;
+        *mhz = MIN(*mhz, (double)(*count - before));
+    }
     return true;
 }
 
