@@ -45,7 +45,7 @@ def true_path(compile_program, path_program):
 def test_every_stack_is_an_unbroken_run_of_the_true_path(pmuscope, recorder, path_program,
                                                          true_path):
     # Addresses are fixed, since libc branches on alignment.
-    product.run("setarch", "-R", *recorder, "-F", 5000, "--branch-depth", 32, path_program, "m")
+    product.run("setarch", "-R", *recorder, "-F", 5000, "--branch-depth", 32, path_program, "p")
     stacks = stacks_of(pmuscope)
     assert [spell(stack) for stack in stacks if spell(stack) not in true_path] == []
     assert sum(len(stack) == 32 for stack in stacks) >= 0.95 * len(stacks) > 200
@@ -107,7 +107,7 @@ def test_perf_reads_the_same_entries(pmuscope, perf, split):
 
 
 def test_a_filter_keeps_its_kinds(pmuscope, path_program):
-    pmuscope(*SOFTWARE, "-j", "any_call,any_ret,save_type", "--branch-depth", 4, path_program, "l")
+    pmuscope(*SOFTWARE, "-j", "any_call,any_ret,save_type", "--branch-depth", 4, path_program, "o")
     kinds = {branch["type"].lower() for sample in pmuscope.json_lines("script")
              for branch in sample.get("branches", [])}
     assert kinds == {"call", "ind_call", "ret"}

@@ -87,7 +87,7 @@ def test_frame_pointers_lead_past_the_copy(record, compile_program):
 
 @pytest.mark.unsanitized
 def test_python_reaches_its_entry(record):
-    stacks = record(product.need_program("python3.11d"), WORKLOADS / "work.py", 3)
+    stacks = record(product.need_program("python3.11d"), WORKLOADS / "work.py", 12)
     assert sum(stack.names[-1] == "_start" for stack in stacks) >= 0.99 * len(stacks) > 100
 
 
