@@ -14,19 +14,28 @@ struct formatted diff_format_cost(const struct diff_section *section, double cos
                                                           : format_count(amount);
 }
 
-static void add_verdict(struct text_table *table, const struct cost_change *change, bool is_time)
+static const char *direction(const struct measure *measure, bool grew)
+{
+    if (measure_is_wait(measure))
+        return grew ? "longer" : "shorter";
+    if (measure_is_time(measure))
+        return grew ? "slower" : "faster";
+    return grew ? "more" : "fewer";
+}
+
+static void add_verdict(struct text_table *table, const struct cost_change *change,
+                        const struct measure *measure)
 {
     double before = (double)change->sides[SIDE_BEFORE].period;
     double after = (double)change->sides[SIDE_AFTER].period;
-    const char *direction =
-        after > before ? (is_time ? "slower" : "more") : (is_time ? "faster" : "fewer");
     double ratio = fmax(before, after) / fmin(before, after);
     if (!cost_change_is_real(change))
         text_table_cell(table, "unchanged");
     else if (before == 0 || after == 0)
         text_table_cell(table, "%s", after > before ? "new" : "gone");
     else
-        text_table_cell(table, "%.*fx %s", ratio < 2 ? 2 : 1, ratio, direction);
+        text_table_cell(table, "%.*fx %s", ratio < 2 ? 2 : 1, ratio,
+                        direction(measure, after > before));
 }
 
 static void add_costs(struct text_table *table, const struct diff_section *section,
@@ -42,7 +51,7 @@ static void add_costs(struct text_table *table, const struct diff_section *secti
                                  : "",
                     diff_format_cost(section, amount).text);
     text_table_cell(table, "%s", diff_format_cost(section, change->noise).text);
-    add_verdict(table, change, measure_is_time(section->measures[SIDE_AFTER]));
+    add_verdict(table, change, section->measures[SIDE_AFTER]);
 }
 
 static void add_function(struct text_table *table, const struct matched_function *function)

@@ -34,21 +34,31 @@ static struct pmuscope_error *add_point(struct extra_tracks *tracks,
     return VECTOR_PUSH(&curve->spans, span);
 }
 
+static struct pmuscope_error *name_gpu_curve(struct extra_tracks *tracks,
+                                             const struct gpu_track *track, bool has_neighbours,
+                                             const char *subject, const char **interned)
+{
+    AUTO_FREE char *name =
+        text_format("%s %s%s%s%s", has_neighbours ? track->address : "GPU", track->part,
+                    *track->part ? " " : "", subject, track->at_least ? ", at least" : "");
+    TRY_ALLOC(name);
+    return intern_text(&tracks->texts, name, interned);
+}
+
 static struct pmuscope_error *add_gpu_curve(struct extra_tracks *tracks,
                                             const struct analysis *analysis,
                                             const struct gpu_track *track, bool has_neighbours)
 {
+    static const char *const titles[GPU_METRIC_COUNT] = {
+        [GPU_ACTUAL_MHZ] = "clock",
+        [GPU_LOAD_PERCENT] = "load",
+        [GPU_THROTTLED_PERCENT] = "throttled",
+    };
     const struct gpu_metric_info *metric = &gpu_metrics[track->metric];
-    struct curve curve = {.unit = metric->unit,
-                          .pid = NO_TASK,
-                          .is_detail = track->metric != GPU_ACTUAL_MHZ &&
-                                       track->metric != GPU_LOAD_PERCENT &&
-                                       track->metric != GPU_THROTTLED_PERCENT};
-    AUTO_FREE char *name =
-        text_format("%s %s%s%s%s", has_neighbours ? track->address : "GPU", track->part,
-                    *track->part ? " " : "", metric->name, track->at_least ? ", at least" : "");
-    TRY_ALLOC(name);
-    TRY(intern_text(&tracks->texts, name, &curve.name));
+    struct curve curve = {.unit = metric->unit, .pid = NO_TASK};
+    TRY(name_gpu_curve(tracks, track, has_neighbours, metric->name, &curve.name));
+    if (titles[track->metric])
+        TRY(name_gpu_curve(tracks, track, has_neighbours, titles[track->metric], &curve.title));
     TRY(VECTOR_PUSH(&tracks->curves, curve));
     VECTOR_FOR_EACH(span, &track->spans)
         TRY(add_point(tracks, analysis, VECTOR_LAST(&tracks->curves), *span));
@@ -123,8 +133,10 @@ static struct pmuscope_error *add_moments(struct extra_tracks *tracks,
         }
         TRY(intern(keys, key, sizeof(key), &index));
         if (index == tracks->curves.count)
-            TRY(VECTOR_PUSH(&tracks->curves,
-                            (struct curve){.name = moment->name, .unit = "", .pid = moment->pid}));
+            TRY(VECTOR_PUSH(&tracks->curves, (struct curve){.name = moment->name,
+                                                            .title = moment->name,
+                                                            .unit = "",
+                                                            .pid = moment->pid}));
         TRY(add_point(tracks, analysis, &tracks->curves.items[index],
                       (struct gpu_stored_span){moment->time, moment->time, moment->value}));
     }

@@ -18,8 +18,8 @@ struct marker_span {
 /* A gap between its spans is unknown, not 0. */
 struct curve {
     const char *name, *unit;
-    uint32_t pid;   /* NO_TASK for a GPU's */
-    bool is_detail; /* left out where room is short */
+    const char *title; /* for people; NULL for a detail, which is left out where room is short */
+    uint32_t pid;      /* NO_TASK for a GPU's */
     VECTOR(struct gpu_stored_span) spans;
 };
 

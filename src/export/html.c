@@ -5,6 +5,7 @@
 #include "export/html_source.h"
 #include "export/html_time.h"
 #include "profile/label.h"
+#include "profile/stack.h"
 #include "profile/view.h"
 
 enum {
@@ -77,6 +78,8 @@ static struct pmuscope_error *add_measures(struct page_builder *builder)
         TRY(VECTOR_PUSH(&builder->measure_numbers, count));
         if ((*measure)->total.samples) {
             TRY(html_document_add(&builder->document, "measures", html_measure(*measure)));
+            if (!event_has_stacks((*measure)->event))
+                notes_add(analysis->notes, "%s was recorded without call stacks", (*measure)->name);
             count++;
         }
     }

@@ -24,8 +24,9 @@ static struct pmuscope_error *add_section(struct html_document *document,
     json_t *measure = html_measure(section->measures[SIDE_AFTER]);
     TRY(html_document_add(document, "measures", measure));
     TRY(json_put(measure, "noise",
-                 json_pack("{s:[f,f],s:f,s:f}", "periods", noise->periods[SIDE_BEFORE],
-                           noise->periods[SIDE_AFTER], "deviations", noise->deviations, "drift",
+                 json_pack("{s:[f,f],s:f,s:f,s:f}", "periods", noise->periods[SIDE_BEFORE],
+                           noise->periods[SIDE_AFTER], "rowDeviations", noise->deviations,
+                           "totalDeviations", section->total_noise.deviations, "drift",
                            noise->drift)));
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         tracks[side] = index * SIDE_COUNT + side;

@@ -63,7 +63,7 @@ static struct pmuscope_error *add_curve(json_t *curves, const struct curve *curv
 {
     const struct gpu_stored_span *spans = curve->spans.items;
     json_t *list = json_array();
-    TRY(json_push(curves, json_pack("{s:o,s:s,s:o}", "name", json_text(curve->name), "unit",
+    TRY(json_push(curves, json_pack("{s:o,s:s,s:o}", "name", json_text(curve->title), "unit",
                                     curve->unit, "spans", list)));
     for (size_t i = 0; i < curve->spans.count;) {
         struct gpu_stored_span mean = spans[i++];
@@ -86,7 +86,7 @@ static struct pmuscope_error *add_curves(json_t *curves, const struct extra_trac
 {
     for (size_t i = extras->curves.count; i--;) {
         const struct curve *curve = &extras->curves.items[i];
-        if (!curve->spans.count || curve->is_detail)
+        if (!curve->spans.count || !curve->title)
             continue;
         if (json_array_size(curves) == MOST_CURVES) {
             notes_add(notes, "the timeline shows only %d curves; the trace export has all",
@@ -164,8 +164,10 @@ struct pmuscope_error *html_add_time(struct html_document *document, uint64_t sl
     if (!extras->last_time)
         return NULL;
 
-    json_t *time = json_pack("{s:o,s:o,s:[],s:[],s:[]}", "slotNs", json_u64(axis.slot_ns), "slots",
-                             json_u64(axis.slots), "curves", "markers", "markerNames");
+    json_t *time =
+        json_pack("{s:[o,o],s:o,s:o,s:[],s:[],s:[]}", "start", json_u64(axis.start / NS_PER_SECOND),
+                  json_u64(axis.start % NS_PER_SECOND), "slotNs", json_u64(axis.slot_ns), "slots",
+                  json_u64(axis.slots), "curves", "markers", "markerNames");
     TRY(json_put(document->description, "time", time));
     TRY(add_curves(json_object_get(time, "curves"), extras, &axis, notes));
     return add_markers(time, extras, &axis, notes);

@@ -170,9 +170,9 @@ static struct pmuscope_error *build_rows(struct diff_section *section, const str
     }
     const struct measure *before = section->measures[SIDE_BEFORE];
     const struct measure *after = section->measures[SIDE_AFTER];
-    struct noise_model total_noise = noise_model_for(before, after, 1, diff->options.drift);
+    section->total_noise = noise_model_for(before, after, 1, diff->options.drift);
     section->row_noise = noise_model_for(before, after, section->rows.count, diff->options.drift);
-    bound_noise(&section->total, &total_noise);
+    bound_noise(&section->total, &section->total_noise);
     VECTOR_FOR_EACH(row, &section->rows)
         bound_noise(&row->cost, &section->row_noise);
     VECTOR_SORT(&section->rows, compare_rows);

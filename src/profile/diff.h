@@ -19,7 +19,7 @@ struct diff_row {
 struct diff_section {
     const struct measure *measures[SIDE_COUNT];
     struct stack_set stacks; /* of matched functions; a context is a side */
-    struct noise_model row_noise;
+    struct noise_model row_noise, total_noise;
     struct cost_change total;
     VECTOR(struct diff_row) rows; /* real changes first, each kind with the greatest first */
 };

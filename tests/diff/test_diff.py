@@ -94,7 +94,7 @@ def test_one_long_wait_is_no_small_sample_and_jitter_is_no_change(pmuscope, cast
         staged = Stage(cast, ("cpu-clock", "off-cpu")).samples(5, "solve")
         staged.wait(10, 10 + jitter, "render").wait(20, 20 + sleep, "parse").write(path)
     assert verdicts(pmuscope, "a", "b") == {"parse": "grew", "render": "unchanged"}
-    assert "+1.00 s" in pmuscope("diff", "a", "b").stdout
+    assert "2.0x longer" in pmuscope("diff", "a", "b").stdout
     assert "off-cpu" in pmuscope("diff", "--fail-above", "10", "a", "b", status=1).stderr
     pmuscope("diff", "--fail-above", "10", "--event", "cpu-clock", "a", "b")
 

@@ -68,7 +68,7 @@ def test_the_table_of_a_real_run_equals_the_report(pmuscope, show, real_run):
 
 def test_zoom_invert_and_focus(show, play):
     page = show()
-    assert box(page, 2, 0.2) == ["parse", "400 ms of cpu-clock, 40.0%"]
+    assert box(page, 2, 0.2) == ["parse", "400 ms of CPU time, 40.0%"]
     page.click("#flame-canvas", across=0.5, down=2.5 * ROW)
     assert [box(page, depth, 0.02)[0] for depth in (1, 2, 5)] == ["main", "descend", "solve"]
     assert page.text("#function-name") == "descend"
@@ -78,7 +78,34 @@ def test_zoom_invert_and_focus(show, play):
     assert [box(page, depth, 0.5)[0] for depth in (1, 2, 5)] == ["solve", "descend", "main"]
     page.click("#invert")
     page.click("#focus")
-    assert box(page, 0, 0.5) == ["descend", "300 ms of cpu-clock, 30.0%"]
+    assert box(page, 0, 0.5) == ["descend", "300 ms of CPU time, 30.0%"]
+
+
+def test_recursion_folds(show, play):
+    page = show()
+    page.press("r")
+    assert [box(page, depth, 0.5)[0] for depth in (2, 3)] == ["descend", "solve"]
+    assert functions(page)["descend"] == ("", "30.0%")
+
+
+def test_boxes_too_narrow_to_draw_do_not_pass_for_self_cost(show, cast):
+    stage = staged.Stage(cast).samples(1, "parse", period=4000)
+    stage.records += [stage.events[0].sample(stage.time, 0x1000 + i, period=1) for i in range(4000)]
+    page = show("report", "-i", stage.write())
+    assert box(page, 1, 0.75) == ["4,000 functions, each too narrow to draw"]
+
+
+def test_a_crowd_of_threads_is_grouped_by_name(show, cast):
+    stage = staged.Stage(cast)
+    for tid in range(2, 62):
+        stage.thread(tid, "pool" if tid % 3 else "io")
+    for tid in range(1, 62):
+        stage.samples(1, "parse" if tid % 3 else "solve", tid=tid)
+    page = show("report", "-i", stage.write())
+    assert page.each("button.lane-label > :first-child", "e.textContent") == [
+        "pool: 40 threads", "io: 20 threads", "app 1"]
+    page.click("button.lane-label", index=1)
+    assert list(functions(page)) == ["solve"]
 
 
 def test_search(show, play):
@@ -93,18 +120,22 @@ def test_search(show, play):
     assert page.text("#matches") == "Nothing matches"
 
 
-def test_a_range_a_marker_and_a_thread_filter_the_rest(show, play):
+def test_a_range_a_marker_and_a_thread_filter_the_rest(pmuscope, show, play):
     page = show()
+    page.mouse("Moved", **lane(page, "app 1"), across=0.2)
+    assert page.each("#tooltip div", "e.textContent")[1:] == ["parse", "← main"]
     page.drag(".lane canvas", 0.2, 0.6)
     assert page.text("#selection").startswith("200 ms to 600 ms  ·  400 samples")
     assert functions(page) == {"parse": ("50.0%", "50.0%"), "solve": ("50.0%", "50.0%"),
                                "main": ("", "100.0%"), "descend": ("", "50.0%")}
     assert box(page, 0, 0.5)[1].startswith("400 ms")
+    narrowed = pmuscope.json("report", *page.text("#time-option").split())
+    assert narrowed["events"][0]["samples"] == 400
     page.click("#zoom-range")
     page.drag(".lane canvas", 0.25, 0.5)
     assert page.text("#selection").startswith("300 ms to 400 ms")
     page.click("#clear-range")
-    page.click(**lane(page, "markers 1"), across=0.6, down=8)
+    page.click(**lane(page, "↳ markers"), across=0.6, down=8)
     assert page.text("#selection").startswith("500 ms to 700 ms")
     page.press("Escape")
     page.click("button.lane-label", index=1)
@@ -114,7 +145,7 @@ def test_a_range_a_marker_and_a_thread_filter_the_rest(show, play):
 def test_the_gpus_clock_is_on_the_same_axis_and_gaps_are_unknown(show, play):
     page = show()
     for across, reading in [(0.2, "300 MHz"), (0.5, "not known"), (0.8, "2,400 MHz")]:
-        page.mouse("Moved", **lane(page, "GPU gt0 actual_mhz"), across=across)
+        page.mouse("Moved", **lane(page, "GPU gt0 clock"), across=across)
         assert page.text("#tooltip :last-child") == reading
 
 
@@ -151,8 +182,8 @@ def test_the_keyboard_alone_will_do(show, play):
 def test_measures_stay_apart(show, play):
     page = show()
     assert "1,000 samples" in page.text("#selection")
-    page.evaluate("document.getElementById('measure').focus()")
-    page.press("p")
+    assert page.each("#measures button", "e.textContent") == ["cpu-clock 1.00 s", "page-faults 21"]
+    page.press("e")
     assert page.rows("#functions")[0][:4] == ["100.0%", "21", "100.0%", "render"]
 
 
@@ -165,9 +196,9 @@ def test_a_range_takes_its_part_of_each_wait(show, waits):
 
 def test_light_and_dark(show, play):
     page = show(scheme="dark")
-    dark = colour(page, 1, 0.5)
+    assert max(colour(page, 0, 0.5)[:3]) < 80
     page.press("t")
-    assert sum(colour(page, 1, 0.5)) > sum(dark) + 150
+    assert min(colour(page, 0, 0.5)[:3]) > 200
 
 
 def test_markup_stays_text(show, cast):
@@ -227,6 +258,17 @@ def test_branch_tables(pmuscope, show, compile_program):
     counts = [str(edge["count"]) for edge in pmuscope.json("branches")["edges"]]
     assert [row[0] for row in page.rows("#branches .report:nth-of-type(2)")] == counts
     assert page.each("#memory, #timeline", "e.hidden") == [True, True]
+    assert "without call stacks" in page.text("#warnings")
+
+
+def test_a_row_of_memory_leads_to_its_function(pmuscope, show, faults):
+    page = show()
+    named = [(index, row["symbol"]) for index, row in enumerate(pmuscope.json("mem")["lines"])
+             if "symbol" in row]
+    assert named
+    for index, symbol in named[:2]:
+        page.click("#memory tr[tabindex]", index=index)
+        assert page.text("#function-name") == symbol
 
 
 def test_memory_tables(pmuscope, show, corpus):
@@ -252,7 +294,10 @@ def test_the_differential_flame_graph_agrees_with_the_table(pmuscope, show, cast
     assert (verdicts["render"], verdicts["descend"]) == ("unchanged", "1.59x slower")
     for row in pmuscope.json("diff", "a", "b")["events"][0]["rows"]:
         assert (verdicts[row["symbol"]] == "unchanged") == (row["verdict"] == "unchanged")
-    same, grew, shrank = (colour(page, 2, across) for across in (0.3, 0.7, 0.865))
+    assert not any(page.each("td.number", "e.scrollWidth > e.clientWidth"))
+    shrank, same, grew = (colour(page, 2, across) for across in (0.2, 0.55, 0.8))
     assert grew[0] > grew[2] + 50 and shrank[2] > shrank[0] + 50 and abs(same[0] - same[2]) < 20
-    page.click("#side")
     assert box(page, 2, 0.3) == ["solve", "2.00 s → 200 ms: 10.0x faster"]
+    page.evaluate("document.getElementById('widths').focus()")
+    page.press(*"Widths: a")
+    assert box(page, 2, 0.3)[0] == "parse"

@@ -14,6 +14,7 @@ import { NO_KEY, visitOutermost } from "./tree.js";
  * @property {Box[] | null} children
  *
  * @typedef {{box: Box, x: number, width: number}} PlacedBox
+ * @typedef {{count: number, x: number, width: number}} Crowd a box's children that are too narrow
  */
 
 const LEAST_BOX_WIDTH = 0.5;
@@ -31,13 +32,13 @@ function emptyBox(code, parent) {
 export class Boxes {
   /** @param {import("./store.js").Store} store */
   constructor({ choices, stacks, costs, baseline }) {
-    const { inverted, focus, widthsOfBefore } = choices;
+    const { inverted, focus, widths } = choices;
     const kind = inverted && focus === NO_FUNCTION ? "self" : "total";
     const tree = stacks.functions;
     this.tree = tree;
     this.inverted = inverted;
     this.startsAtLeaves = kind === "self";
-    this.widthsOfBefore = widthsOfBefore;
+    this.widths = widths;
     this.costs = costs[kind];
     this.costsBefore = baseline && baseline[kind];
     this.root = emptyBox(focus, null);
@@ -66,7 +67,7 @@ export class Boxes {
 
   /** @param {Box} box */
   size(box) {
-    return this.widthsOfBefore ? box.before : box.cost;
+    return (this.widths === "after" ? 0 : box.before) + (this.widths === "before" ? 0 : box.cost);
   }
 
   /** @param {Box} box */
@@ -115,21 +116,30 @@ export class Boxes {
   layOut(zoomed, width) {
     /** @type {PlacedBox[][]} */
     const rows = lineage(zoomed).map((box) => [{ box, x: 0, width }]);
+    /** @type {Crowd[][]} */
+    const crowds = [];
     const scale = width / this.size(zoomed);
     for (let depth = zoomed.depth; depth < rows.length; depth++) {
       const next = [];
+      const crowded = [];
       for (const placed of rows[depth]) {
-        let { x } = placed;
+        const crowd = { count: 0, x: placed.x, width: 0 };
         for (const child of this.childrenOf(placed.box)) {
           const childWidth = this.size(child) * scale;
-          if (childWidth < LEAST_BOX_WIDTH) break;
-          next.push({ box: child, x, width: childWidth });
-          x += childWidth;
+          if (childWidth < LEAST_BOX_WIDTH) {
+            crowd.count++;
+            crowd.width += childWidth;
+          } else {
+            next.push({ box: child, x: crowd.x, width: childWidth });
+            crowd.x += childWidth;
+          }
         }
+        if (crowd.width >= LEAST_BOX_WIDTH) crowded.push(crowd);
       }
-      if (next.length) rows.push(next);
+      if (next.length + crowded.length) rows.push(next);
+      crowds[depth + 1] = crowded;
     }
-    return rows;
+    return { rows, crowds };
   }
 }
 

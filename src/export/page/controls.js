@@ -1,6 +1,6 @@
 /** The search box, the switches, the theme and the page's own keys. */
 import { byId, control, element } from "./dom.js";
-import { formatShare } from "./format.js";
+import { formatCost, formatShare } from "./format.js";
 import { COST_CHOICES, NO_FUNCTION } from "./store.js";
 import { NO_KEY, totalsByKey } from "./tree.js";
 
@@ -43,22 +43,45 @@ function startSearch(store) {
   });
 }
 
+/**
+ * @param {import("./store.js").Store} store
+ * @param {number} measure
+ */
+function chooseMeasure(store, measure) {
+  if (measure === store.choices.measure) return;
+  store.choose({ measure, threads: [], zoom: [], focus: NO_FUNCTION, chosen: NO_FUNCTION });
+}
+
+/** @param {import("./store.js").Store} store */
+function startMeasures(store) {
+  const { measures, tracks, entryTrack, entryPeriod, isComparison } = store.data;
+  if (measures.length < 2) return;
+  const totals = new Float64Array(measures.length);
+  entryTrack.forEach((track, entry) => { totals[tracks[track].measure] += entryPeriod[entry]; });
+  const buttons = measures.map((measure, index) => {
+    const total = isComparison ? "" : ` ${formatCost(measure, totals[index])}`;
+    const button = element("button", "", measure.name, element("span", "faint", total));
+    button.addEventListener("click", () => chooseMeasure(store, index));
+    return button;
+  });
+  byId("measures").append(...buttons);
+  byId("measures").hidden = false;
+  store.watch(["measure"], () => buttons.forEach((button, index) =>
+    button.setAttribute("aria-pressed", String(index === store.choices.measure))));
+}
+
 /** @param {import("./store.js").Store} store */
 function startSwitches(store) {
-  const { measures, functions, isComparison } = store.data;
+  const { functions, isComparison } = store.data;
   const onChange = (/** @type {string} */ id, /** @type {(input: HTMLInputElement) => void} */ act) =>
     control(id).addEventListener("change", () => act(control(id)));
-  control("measure").append(...measures.map(({ name }, index) =>
-    Object.assign(element("option", "", name), { value: String(index) })));
-  control("measure").hidden = measures.length < 2;
   byId("inlines-label").hidden = !functions.some(({ inlined }) => inlined);
-  byId("side-label").hidden = !isComparison;
-  onChange("measure", ({ value }) =>
-    store.choose({ measure: Number(value), threads: [], zoom: [], focus: NO_FUNCTION, chosen: NO_FUNCTION }));
+  byId("widths").hidden = !isComparison;
   onChange("inlines", ({ checked }) =>
     store.choose({ inlines: checked, zoom: [], focus: NO_FUNCTION, chosen: NO_FUNCTION }));
   onChange("invert", ({ checked }) => store.choose({ inverted: checked, zoom: [] }));
-  onChange("side", ({ checked }) => store.choose({ widthsOfBefore: checked }));
+  onChange("recursion", ({ checked }) => store.choose({ foldsRecursion: checked, zoom: [] }));
+  onChange("widths", ({ value }) => store.choose({ widths: value }));
   control("reset-zoom").addEventListener("click", () => store.choose({ zoom: [], focus: NO_FUNCTION }));
   store.watch(["zoom", "focus"], () => {
     control("reset-zoom").disabled = !store.choices.zoom.length && store.choices.focus === NO_FUNCTION;
@@ -81,12 +104,13 @@ function undoOneChoice(store) {
 function startKeys(store) {
   const help = /** @type {HTMLDialogElement} */ (byId("help"));
   /** @type {Record<string, string>} */
-  const clicks = { i: "invert", f: "focus", t: "theme", "?": "help-button" };
+  const clicks = { i: "invert", r: "recursion", f: "focus", t: "theme", "?": "help-button" };
   control("help-button").addEventListener("click", () => help.showModal());
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || help.open) return;
     if (event.key === "Escape") undoOneChoice(store);
-    else if (event.target === control("search") || event.target === control("measure")) return;
+    else if (event.target === control("search") || event.target === control("widths")) return;
+    else if (event.key === "e") chooseMeasure(store, (store.choices.measure + 1) % store.data.measures.length);
     else if (event.key === "/") control("search").focus();
     else if (event.key in clicks) control(clicks[event.key]).click();
     else return;
@@ -98,6 +122,7 @@ function startKeys(store) {
 export function startControls(store) {
   startAppearance(store);
   startSearch(store);
+  startMeasures(store);
   startSwitches(store);
   startKeys(store);
 }

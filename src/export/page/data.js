@@ -8,12 +8,12 @@ import { byId } from "./dom.js";
  * @property {"file" | "kernel" | "jit" | "unknown" | "cut"} kind
  * @property {boolean} inlined
  *
- * @typedef {{periods: [number, number], deviations: number, drift: number}} NoiseModel
+ * @typedef {{periods: [number, number], rowDeviations: number, totalDeviations: number, drift: number}} NoiseModel
  *
  * @typedef {object} Measure
  * @property {string} name
  * @property {boolean} isTime whether periods are nanoseconds
- * @property {boolean} [isWait] whether a sample is one whole wait, which ends at its time
+ * @property {boolean} isWait whether a sample is one whole wait, which ends at its time
  * @property {NoiseModel} [noise] in a comparison
  *
  * @typedef {object} Track One measure of one thread; in a comparison, of one recording.
@@ -28,6 +28,7 @@ import { byId } from "./dom.js";
  * @typedef {{tid: number, spans: number[]}} MarkedThread start, end, name...
  *
  * @typedef {object} TimeAxis Times are nanoseconds from the start of the first slot.
+ * @property {[number, number]} start on the samples' clock, in seconds and nanoseconds
  * @property {number} slotNs
  * @property {number} slots
  * @property {Curve[]} curves

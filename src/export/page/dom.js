@@ -55,12 +55,14 @@ const LEAST_LABEL_LETTERS = 3;
  * @param {number} x
  * @param {number} middle
  * @param {number} width
+ * @param {(text: string, room: number) => string} [shorten] tried before its end is cut off
  */
-export function drawLabel(context, text, x, middle, width) {
+export function drawLabel(context, text, x, middle, width, shorten) {
   if (width < 5 * LABEL_PADDING) return;
   const room = Math.floor((width - 2 * LABEL_PADDING) / context.measureText("m").width);
   if (room < Math.min(LEAST_LABEL_LETTERS, text.length)) return;
-  const fitted = text.length > room ? `${text.slice(0, room - 1)}…` : text;
+  const short = shorten ? shorten(text, room) : text;
+  const fitted = short.length > room ? `${short.slice(0, room - 1)}…` : short;
   context.fillText(fitted, x + LABEL_PADDING, middle, width - LABEL_PADDING);
 }
 

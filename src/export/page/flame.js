@@ -2,13 +2,18 @@
 import { Boxes, pathTo } from "./boxes.js";
 import { describeVerdict } from "./change.js";
 import { byId, drawLabel, element, freshContext, showTooltip, themeValue } from "./dom.js";
-import { formatCost, formatShare, functionLabel } from "./format.js";
+import { countOf, describeCost, formatCost, formatShare, functionLabel, shortName } from "./format.js";
 import { Palette } from "./palette.js";
 import { COST_CHOICES, NO_FUNCTION } from "./store.js";
 
 const ROW_HEIGHT = 18;
 const LEGIBLE_WIDTH = 40;
 const SPARE_ROWS = 4;
+
+/** @param {import("./boxes.js").Crowd} crowd */
+function describeCrowd({ count }) {
+  return `${countOf(count, "function")}, each too narrow to draw`;
+}
 
 export class FlameGraph {
   /** @param {import("./store.js").Store} store */
@@ -23,9 +28,11 @@ export class FlameGraph {
     this.cursor = this.boxes.root;
     /** @type {import("./boxes.js").PlacedBox[][]} */
     this.rows = [];
+    /** @type {import("./boxes.js").Crowd[][]} by row */
+    this.crowds = [];
 
     /** @type {(keyof import("./store.js").Choices)[]} */
-    const shape = [...COST_CHOICES, "inverted", "focus", "widthsOfBefore"];
+    const shape = [...COST_CHOICES, "inverted", "focus", "widths"];
     store.watch(["appearance"], () => this.recolour());
     store.onChange(shape, () => { this.boxes = new Boxes(store); });
     store.watch([...shape, "zoom", "appearance"], () => this.layOut());
@@ -40,7 +47,8 @@ export class FlameGraph {
     });
     this.canvas.addEventListener("mousemove", (event) => {
       const box = this.boxAt(event);
-      showTooltip(event, box ? this.describe(box) : []);
+      const crowd = this.itemAt(this.crowds, event);
+      showTooltip(event, box ? this.describe(box) : crowd ? [describeCrowd(crowd)] : []);
     });
     this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, []));
     this.canvas.addEventListener("click", (event) => {
@@ -61,7 +69,7 @@ export class FlameGraph {
 
   layOut() {
     this.zoomed = this.boxes.follow(this.store.choices.zoom);
-    this.rows = this.boxes.layOut(this.zoomed, this.frame.clientWidth);
+    ({ rows: this.rows, crowds: this.crowds } = this.boxes.layOut(this.zoomed, this.frame.clientWidth));
     byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
     // A deep, thin tower scrolls, and does not push the tables off the screen.
     const legibleRows = this.rows.filter((row) => row.some(({ width }) => width >= LEGIBLE_WIDTH)).length;
@@ -80,19 +88,22 @@ export class FlameGraph {
     this.canvas.style.height = "0";
     const context = freshContext(this.canvas, clientWidth, this.frame.clientHeight);
     const first = Math.floor(scrollTop / ROW_HEIGHT);
+    const end = first + this.frame.clientHeight / ROW_HEIGHT + 1;
     const [text, outline] = [themeValue("box-text"), themeValue("text")];
     const showsCursor = this.frame.matches(":focus-visible");
     const { chosen } = this.store.choices;
     context.strokeStyle = outline;
-    for (const row of this.rows.slice(first, first + this.frame.clientHeight / ROW_HEIGHT + 2)) {
-      for (const { box, x, width } of row) {
-        const y = box.depth * ROW_HEIGHT - scrollTop;
+    for (let depth = first; depth < Math.min(end, this.rows.length); depth++) {
+      const y = depth * ROW_HEIGHT - scrollTop;
+      this.drawCrowds(context, this.crowds[depth] || [], y);
+      for (const { box, x, width } of this.rows[depth]) {
+        const colour = this.palette.colourOf(box);
         const inked = width > 2 ? width - 1 : width;
-        context.globalAlpha = box.depth < this.zoomed.depth ? 0.55 : 1;
-        context.fillStyle = this.palette.colourOf(box);
+        context.globalAlpha = box.depth < this.zoomed.depth ? 0.7 : 1;
+        context.fillStyle = colour;
         context.fillRect(x, y, inked, ROW_HEIGHT - 1);
-        context.fillStyle = text;
-        drawLabel(context, this.labelOf(box), x, y + ROW_HEIGHT / 2, width);
+        context.fillStyle = colour === this.palette.muted ? outline : text;
+        drawLabel(context, this.labelOf(box), x, y + ROW_HEIGHT / 2, width, shortName);
         if (showsCursor ? box === this.cursor : box.code === chosen && chosen !== NO_FUNCTION) {
           context.strokeRect(x + 0.5, y + 0.5, inked - 1, ROW_HEIGHT - 2);
         }
@@ -100,20 +111,47 @@ export class FlameGraph {
     }
   }
 
+  /**
+   * Left blank, their room would read as their caller's own cost.
+   * @param {CanvasRenderingContext2D} context
+   * @param {import("./boxes.js").Crowd[]} crowds
+   * @param {number} y
+   */
+  drawCrowds(context, crowds, y) {
+    context.globalAlpha = 1;
+    for (const crowd of crowds) {
+      const label = describeCrowd(crowd);
+      context.fillStyle = this.palette.muted;
+      context.fillRect(crowd.x, y, crowd.width, ROW_HEIGHT - 1);
+      if (crowd.width < LEGIBLE_WIDTH) continue;
+      context.fillStyle = themeValue("faint");
+      drawLabel(context, label, crowd.x, y + ROW_HEIGHT / 2, crowd.width);
+    }
+  }
+
+  /**
+   * @template {{x: number, width: number}} Item
+   * @param {Item[][]} rows
+   * @param {MouseEvent} event
+   */
+  itemAt(rows, { offsetX, offsetY }) {
+    const row = rows[Math.floor((offsetY + this.frame.scrollTop) / ROW_HEIGHT)] || [];
+    return row.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+  }
+
   /** @param {MouseEvent} event */
-  boxAt({ offsetX, offsetY }) {
-    const row = this.rows[Math.floor((offsetY + this.frame.scrollTop) / ROW_HEIGHT)] || [];
-    const placed = row.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+  boxAt(event) {
+    const placed = this.itemAt(this.rows, event);
     return placed && placed.box;
   }
 
   /** @param {import("./boxes.js").Box} box */
   describe({ code, cost, before }) {
     const { measure, costs, data } = this.store;
-    const amount = formatCost(measure, cost);
+    const verdict = describeVerdict(measure, before, cost, code === NO_FUNCTION);
     const figures = data.isComparison
-      ? `${formatCost(measure, before)} → ${amount}: ${describeVerdict(measure, before, cost)}`
-      : `${amount} of ${measure.name}, ${formatShare(cost, costs.sum) || "no samples"}`;
+      ? `${formatCost(measure, before)} → ${formatCost(measure, cost)}: ${verdict}`
+      : `${describeCost(measure, cost)}, ${formatShare(cost, costs.sum) || "no samples"}`;
     if (code === NO_FUNCTION) return ["all", figures];
     return [functionLabel(data.functions[code]), figures, data.functions[code].file];
   }

@@ -50,6 +50,15 @@ export function formatCost(measure, cost) {
 }
 
 /**
+ * @param {import("./data.js").Measure} measure
+ * @param {number} cost
+ */
+export function describeCost(measure, cost) {
+  if (!measure.isTime) return `${formatCost(measure, cost)} ${measure.name}`;
+  return `${formatDuration(cost)} of ${measure.isWait ? "waiting" : "CPU time"}`;
+}
+
+/**
  * @param {number} part
  * @param {number} whole
  */
@@ -69,7 +78,24 @@ export function functionLabel(code) {
  * @param {string} unit
  */
 export function formatReading(value, unit) {
-  return `${value.toLocaleString("en-US", { maximumSignificantDigits: 5 })} ${unit}`.trim();
+  const digits = Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
+  return `${value.toLocaleString("en-US", digits)}${unit === "%" ? "" : " "}${unit}`.trim();
+}
+
+const NEEDLESS_PARTS = [/\/\S*\//g, /<[^<>=]*>/g, /^(?:\w+|\(anonymous namespace\))::/];
+
+/**
+ * Towards `room` letters, drops what neighbours tend to share: folders, template arguments and
+ * outer scopes.
+ * @param {string} name
+ * @param {number} room
+ */
+export function shortName(name, room) {
+  let short = name;
+  for (const needless of NEEDLESS_PARTS) {
+    while (short.length > room && short.search(needless) >= 0) short = short.replace(needless, "");
+  }
+  return short;
 }
 
 /** @param {string} path */

@@ -29,7 +29,9 @@ function nameColumn({ data }, title) {
  * @returns {FunctionColumn}
  */
 function costColumn(store, title, cost) {
-  return { title, style: "number", order: cost, text: (code) => formatCost(store.measure, cost(code)) };
+  const text = (/** @type {number} */ code) =>
+    (cost(code) || store.baseline ? formatCost(store.measure, cost(code)) : "");
+  return { title, style: "number", order: cost, text };
 }
 
 /**
@@ -88,7 +90,7 @@ function figureColumns(store) {
     style: "short",
     text: (code) => describeVerdict(store.measure, before(code), self(code)),
     tone: change.tone,
-  }, { ...totalChange, title: "In total" }];
+  }, { ...totalChange, title: "With callees" }];
 }
 
 /**
@@ -126,6 +128,15 @@ function showNeighbours(store, code, id) {
   if (hadFocus) (table.body.rows[0] || byId("focus")).focus();
 }
 
+/**
+ * @param {FunctionStore} store
+ * @param {number} code
+ */
+function describeTotal({ measure, costs, baseline }, code) {
+  const totals = [...(baseline ? [baseline] : []), costs].map(({ functionTotal }) => functionTotal[code]);
+  return `${totals.map((total) => formatCost(measure, total)).join(" → ")} with callees`;
+}
+
 /** @param {FunctionStore} store */
 function listedFunctions({ data, costs, baseline, matches }) {
   return [...data.functions.keys()]
@@ -149,10 +160,12 @@ export function startFunctions(store) {
     const { chosen } = store.choices;
     shown = chosen === NO_FUNCTION && table.rows.length ? table.rows[0] : chosen;
     table.mark(shown);
+    table.revealCurrent();
     byId("details").hidden = shown === NO_FUNCTION;
     if (shown === NO_FUNCTION) return;
     const heading = byId("function-name");
     heading.textContent = heading.title = functionLabel(store.data.functions[shown]);
+    byId("function-cost").textContent = describeTotal(store, shown);
     showNeighbours(store, shown, "callers");
     showNeighbours(store, shown, "callees");
     if (!store.data.isComparison) showSource(store, shown);

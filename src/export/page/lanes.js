@@ -1,7 +1,8 @@
 /** The rows of the timeline: the axis, threads, markers and curves. */
-import { entryLength } from "./costs.js";
 import { drawLabel, themeValue } from "./dom.js";
-import { countOf, formatCount, formatDuration, formatMoment, formatReading, formatShare } from "./format.js";
+import { countOf, formatCount, formatDuration, formatMoment, formatReading } from "./format.js";
+import { markerColours } from "./palette.js";
+import { MOST_THREAD_LANES, threadLanes } from "./threads.js";
 
 /**
  * @typedef {{from: number, to: number, width: number}} Scale nanoseconds across so many pixels
@@ -11,17 +12,16 @@ import { countOf, formatCount, formatDuration, formatMoment, formatReading, form
  * @property {string} name
  * @property {string} detail
  * @property {number} height
+ * @property {number} [tid] if it is one thread's
  * @property {number[]} [tracks] that its label selects
  * @property {(context: CanvasRenderingContext2D, scale: Scale) => void} draw
  * @property {(ns: number, y: number, scale: Scale) => Finding | undefined} [find] under the pointer
  */
 
-const MOST_THREAD_LANES = 48;
-const LANE_HEIGHT = 22;
+const CURVE_HEIGHT = 28;
 const MARKER_HEIGHT = 15;
 const MOST_MARKER_ROWS = 4;
 const PIXELS_PER_TICK = 80;
-const PIXELS_PER_BAR = 2;
 
 /**
  * @param {Scale} scale
@@ -44,64 +44,26 @@ function axisLane() {
       context.fillStyle = themeValue("faint");
       for (let ns = Math.ceil(scale.from / step) * step; ns < scale.to; ns += step) {
         const x = Math.round(pixelOf(scale, ns));
+        const label = formatMoment(ns, step);
         context.fillRect(x, 4, 1, this.height);
-        if (x < scale.width - PIXELS_PER_TICK / 1.5) context.fillText(formatMoment(ns, step), x + 4, 9);
+        if (x + 4 + context.measureText(label).width < scale.width) context.fillText(label, x + 4, 9);
       }
     },
   };
 }
 
 /**
- * The entries' cost in each of `count` equal parts of the scale.
- * @param {import("./data.js").Data} data
- * @param {number[]} entries
- * @param {Scale} scale
- * @param {boolean} isTime
- */
-function activity(data, entries, scale, isTime) {
-  const count = Math.ceil(scale.width / PIXELS_PER_BAR);
-  const bars = new Float64Array(count);
-  const barsPerNs = count / (scale.to - scale.from);
-  const slotNs = data.time ? data.time.slotNs : 0;
-  for (const entry of entries) {
-    const end = ((data.entrySlot[entry] + 1) * slotNs - scale.from) * barsPerNs;
-    const length = (isTime ? entryLength(data, entry) : 1) * slotNs * barsPerNs;
-    for (let bar = Math.max(0, Math.floor(end - length)); bar < Math.min(end, count); bar++) {
-      const overlap = Math.min(end, bar + 1) - Math.max(end - length, bar);
-      bars[bar] += data.entryPeriod[entry] * overlap / length;
-    }
-  }
-  return bars;
-}
-
-/**
- * @param {import("./store.js").Store} store
- * @param {{name: string, tracks: number[], entries: number[], cost: number}} group
- * @param {number} sum
+ * @param {string} text
  * @returns {Lane}
  */
-function threadLane({ data, measure }, { name, tracks, entries, cost }, sum) {
-  let drawnFor = "";
-  let bars = new Float64Array(0);
+function remarkLane(text) {
   return {
-    name,
-    detail: formatShare(cost, sum),
-    height: LANE_HEIGHT,
-    tracks,
+    name: "",
+    detail: "",
+    height: MARKER_HEIGHT,
     draw(context, scale) {
-      if (drawnFor !== JSON.stringify(scale)) bars = activity(data, entries, scale, measure.isTime);
-      drawnFor = JSON.stringify(scale);
-      // Time has a natural top: one thread that never stops.
-      const busy = measure.isTime ? (scale.to - scale.from) / bars.length : 0;
-      const top = busy && tracks.length === 1 ? busy : Math.max(busy, ...bars);
-      const width = scale.width / bars.length;
-      context.fillStyle = themeValue(measure.isWait ? "accent" : "activity");
-      context.beginPath();
-      bars.forEach((bar, i) => {
-        const height = bar && Math.max(1, Math.min(1, bar / top) * (LANE_HEIGHT - 4));
-        context.rect(i * width, LANE_HEIGHT - height, width, height);
-      });
-      context.fill();
+      context.fillStyle = themeValue("faint");
+      drawLabel(context, text, 0, MARKER_HEIGHT / 2, scale.width);
     },
   };
 }
@@ -113,11 +75,12 @@ function triples(spans) {
 }
 
 /**
+ * @param {string} name
  * @param {import("./data.js").MarkedThread} thread
  * @param {string[]} names
  * @returns {Lane}
  */
-function markerLane({ tid, spans }, names) {
+function markerLane(name, { spans }, names) {
   /** @type {number[]} */
   const openUntil = [];
   const markers = triples(spans).sort((a, b) => a.start - b.start || b.end - a.end).map((marker) => {
@@ -125,11 +88,11 @@ function markerLane({ tid, spans }, names) {
     return { ...marker, row: Math.min(openUntil.push(marker.end), MOST_MARKER_ROWS) - 1 };
   });
   return {
-    name: `markers ${tid}`,
+    name,
     detail: formatCount(markers.length),
     height: markers.reduce((rows, { row }) => Math.max(rows, row + 1), 1) * MARKER_HEIGHT + 3,
     draw(context, scale) {
-      const [fill, ink] = [themeValue("marker"), themeValue("box-text")];
+      const [fillOf, ink, tick] = [markerColours(), themeValue("box-text"), themeValue("text")];
       const drawnUpTo = new Array(MOST_MARKER_ROWS).fill(0);
       for (const { start, end, value, row } of markers) {
         const left = Math.max(0, pixelOf(scale, start));
@@ -137,8 +100,8 @@ function markerLane({ tid, spans }, names) {
         if (right < drawnUpTo[row] || left > scale.width) continue;
         const y = 2 + row * MARKER_HEIGHT;
         drawnUpTo[row] = Math.floor(right) + 1;
-        context.fillStyle = start === end ? ink : fill;
-        context.fillRect(left, y, Math.max(1, right - left - 1), MARKER_HEIGHT - 1);
+        context.fillStyle = start === end ? tick : fillOf(names[value]);
+        context.fillRect(left, y, start === end ? 2 : Math.max(1, right - left - 1), MARKER_HEIGHT - 1);
         context.fillStyle = ink;
         drawLabel(context, names[value], left, y + MARKER_HEIGHT / 2, right - left);
       }
@@ -165,10 +128,10 @@ function curveLane({ name, unit, spans }) {
   const readings = triples(spans);
   const top = readings.reduce((most, { value }) => Math.max(most, value), unit === "%" ? 100 : 0);
   const bottom = readings.reduce((least, { value }) => Math.min(least, value), 0);
-  const height = LANE_HEIGHT + 6;
+  const height = CURVE_HEIGHT;
   return {
     name,
-    detail: `≤ ${formatReading(top, unit)}`,
+    detail: `${formatReading(bottom, "")} to ${formatReading(top, unit)}`,
     height,
     draw(context, scale) {
       const [area, line] = [new Path2D(), new Path2D()];
@@ -192,50 +155,21 @@ function curveLane({ name, unit, spans }) {
 }
 
 /**
- * The measure's threads, busiest first.
- * @param {import("./store.js").Store} store
- */
-function threadGroups({ data, choices }) {
-  const groups = data.tracks.map(({ name, tid }, index) => (
-    { name: `${name} ${tid}`, tid, tracks: [index], entries: /** @type {number[]} */ ([]), cost: 0 }));
-  data.entryTrack.forEach((track, entry) => {
-    if (data.tracks[track].measure !== choices.measure) return;
-    groups[track].entries.push(entry);
-    groups[track].cost += data.entryPeriod[entry];
-  });
-  return groups.filter(({ entries }) => entries.length).sort((a, b) => b.cost - a.cost);
-}
-
-/**
- * @param {string} name
- * @param {ReturnType<typeof threadGroups>} groups
- */
-function joinGroups(name, groups) {
-  return {
-    name,
-    tracks: groups.flatMap(({ tracks }) => tracks),
-    entries: groups.flatMap(({ entries }) => entries),
-    cost: groups.reduce((sum, { cost }) => sum + cost, 0),
-  };
-}
-
-/**
  * @param {import("./store.js").Store} store
  * @param {import("./data.js").TimeAxis} time
  * @returns {Lane[]}
  */
 export function buildLanes(store, { curves, markers, markerNames }) {
-  const groups = threadGroups(store);
-  const sum = groups.reduce((total, { cost }) => total + cost, 0);
-  const rest = groups.splice(MOST_THREAD_LANES);
   const unplaced = new Map(markers.map((thread) => [thread.tid, thread]));
   const lanes = [axisLane(), ...curves.map(curveLane).sort((a, b) => a.name.localeCompare(b.name))];
-  for (const group of groups) {
-    const marked = unplaced.get(Number(group.tid));
-    lanes.push(threadLane(store, group, sum), ...(marked ? [markerLane(marked, markerNames)] : []));
-    unplaced.delete(Number(group.tid));
+  for (const lane of threadLanes(store)) {
+    const marked = unplaced.get(Number(lane.tid));
+    lanes.push(lane, ...(marked ? [markerLane("↳ markers", marked, markerNames)] : []));
+    unplaced.delete(Number(lane.tid));
   }
-  if (rest.length) lanes.push(threadLane(store, joinGroups(countOf(rest.length, "other thread"), rest), sum));
-  const others = [...unplaced.values()].slice(0, MOST_THREAD_LANES);
-  return [...lanes, ...others.map((marked) => markerLane(marked, markerNames))];
+  const others = [...unplaced.values()];
+  const hidden = others.splice(MOST_THREAD_LANES);
+  lanes.push(...others.map((marked) => markerLane(`markers of ${marked.tid}`, marked, markerNames)));
+  if (hidden.length) lanes.push(remarkLane(`The markers of ${countOf(hidden.length, "more thread")} are left out.`));
+  return lanes;
 }

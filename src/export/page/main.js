@@ -6,6 +6,7 @@ import { PREFERS_DARK, setTheme, startControls } from "./controls.js";
 import { loadData } from "./data.js";
 import { byId, element } from "./dom.js";
 import { FlameGraph } from "./flame.js";
+import { countOf } from "./format.js";
 import { startFunctions } from "./functions.js";
 import { showReports } from "./reports.js";
 import { Store } from "./store.js";
@@ -14,7 +15,8 @@ import { Timeline } from "./timeline.js";
 /** @param {string[]} warnings */
 function showWarnings(warnings) {
   byId("warnings").hidden = !warnings.length;
-  byId("warnings").replaceChildren(...warnings.map((warning) => element("li", "", warning)));
+  byId("warning-count").textContent = countOf(warnings.length, "warning");
+  byId("warning-list").replaceChildren(...warnings.map((warning) => element("li", "", warning)));
 }
 
 async function startPage() {
@@ -28,7 +30,7 @@ async function startPage() {
   const store = new Store(data);
   startControls(store);
   startFunctions(store);
-  showReports(data);
+  showReports(store);
   if (data.time) new Timeline(store, data.time);
   new FlameGraph(store);
   document.body.dataset.state = "ready";

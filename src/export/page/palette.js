@@ -6,6 +6,8 @@ import { NO_FUNCTION } from "./store.js";
 /** @type {Record<string, number>} */
 const HUES = { program: 22, library: 46, kernel: 205, JIT: 135, grew: 2, shrank: 213, match: 295 };
 const HUE_SPREAD = 10;
+const MARKER_HUE = 240;
+const MARKER_HUE_SPREAD = 130;
 
 /**
  * @param {string} text
@@ -17,12 +19,26 @@ function scatter(text) {
   return hash / 2 ** 32;
 }
 
+/** @returns {(hue: number, strength: number) => string} a strength of 1 is full, and 0 is pale */
+function themeShades() {
+  const [full, pale] = ["box-full", "box-pale"].map((name) => themeValue(name).split(" ").map(Number));
+  return (hue, strength) => {
+    const [saturation, lightness] = pale.map((from, i) => from + (full[i] - from) * strength);
+    return `hsl(${hue}, ${saturation}%, ${lightness}%)`;
+  };
+}
+
+/** @returns {(name: string) => string} */
+export function markerColours() {
+  const shade = themeShades();
+  return (name) => shade(MARKER_HUE + scatter(name) * MARKER_HUE_SPREAD, 0.7);
+}
+
 export class Palette {
   /** @param {import("./store.js").Store} store */
   constructor(store) {
     this.store = store;
-    this.lightness = Number(themeValue("box-lightness"));
-    this.saturation = Number(themeValue("box-saturation"));
+    this.shade = themeShades();
     this.muted = themeValue("box-muted");
     const commands = [...new Set(store.data.tracks.map((track) => track.process))];
     /** @type {Map<string, string>} */
@@ -37,22 +53,12 @@ export class Palette {
       ({ file: roles.get(file), kernel: "kernel", jit: "JIT", unknown: "", cut: "" }[kind] || ""));
   }
 
-  /**
-   * @param {number} hue
-   * @param {number} strength 1 is full; less fades towards the background
-   */
-  shade(hue, strength) {
-    const background = this.lightness > 50 ? 95 : 16;
-    const lightness = background + (this.lightness - background) * strength;
-    return `hsl(${hue}, ${this.saturation}%, ${lightness}%)`;
-  }
-
   /** @param {import("./boxes.js").Box} box */
   colourOf({ code, cost, before }) {
     const { matches, data, measure } = this.store;
     if (matches) return matches[code] ? this.shade(HUES.match, 1) : this.muted;
     if (data.isComparison) {
-      const change = realChange(measure, before, cost) / Math.max(before, cost);
+      const change = realChange(measure, before, cost, code === NO_FUNCTION) / Math.max(before, cost);
       if (!change) return this.muted;
       return this.shade(change > 0 ? HUES.grew : HUES.shrank, 0.45 + 0.75 * Math.abs(change));
     }

@@ -107,34 +107,57 @@ function branchLists(branches) {
     { title: "Conditional branches", rows: branches.conditional,
       columns: [countColumn("Reached", "reached"), ratioColumn("Taken", (row) => row.taken / row.reached),
         missed, ...place("Branch", "at")] },
-    { title: "Indirect branches", rows: branches.indirect, columns: [count, missed, ...place("Branch", "at"), targets] },
+    { title: "Indirect branches", rows: branches.indirect,
+      columns: [count, missed, ...place("Branch", "at"), targets] },
   ];
 }
 
 /**
+ * Shows the callers and source of the function that a row is about.
+ * @param {import("./store.js").Store} store
+ * @param {ReportRow} row
+ */
+function showFunctionOf(store, row) {
+  const { symbol, dso } = row.at || row.from || row.start || row;
+  const chosen = store.data.functions.findIndex(({ name, file, inlined }) =>
+    name === symbol && file === dso && !inlined);
+  if (chosen < 0) return;
+  store.choose({ chosen });
+  byId("details").scrollIntoView({ block: "center" });
+}
+
+/**
+ * @param {import("./store.js").Store} store
  * @param {string} id
  * @param {string} heading
- * @param {string} scope
  * @param {ReportList[]} lists
  */
-function showReport(id, heading, scope, lists) {
+function showReport(store, id, heading, lists) {
   const section = byId(id);
-  section.hidden = false;
-  section.append(element("div", "bar", element("h2", "", heading), element("span", "faint", scope)));
+  const scope = element("output");
+  section.hidden = byId(`${id}-link`).hidden = false;
+  section.append(element("div", "bar", element("h2", "", heading), scope));
+  store.watch(["range", "threads"], () => {
+    const isNarrowed = Boolean(store.choices.range || store.choices.threads.length);
+    scope.classList.toggle("caution", isNarrowed);
+    scope.textContent = isNarrowed ? "Not narrowed by the timeline; --time and --tid do that" : "The top of each list";
+  });
   for (const { title, rows, omitted, columns } of lists) {
     if (!rows || !rows.length) continue;
     const holder = element("div", "report");
-    new Table(holder, columns.filter(({ text }) => rows.some(text)), -1).show(rows);
+    const isOfCode = columns.some((column) => column.title === "Source");
+    const onChoose = isOfCode ? (/** @type {ReportRow} */ row) => showFunctionOf(store, row) : undefined;
+    new Table(holder, columns.filter(({ text }) => rows.some(text)), -1, onChoose).show(rows);
     section.append(element("h3", "", omitted ? `${title} (${formatCount(omitted)} more left out)` : title), holder);
   }
 }
 
-/** @param {import("./data.js").Data} data */
-export function showReports({ memory, branches }) {
-  const scope = "The top of each list, over the whole recording";
+/** @param {import("./store.js").Store} store */
+export function showReports(store) {
+  const { memory, branches } = store.data;
   if (memory) {
-    showReport("memory", memory.sampled === "page-faults" ? "Memory: page faults" : "Memory", scope,
+    showReport(store, "memory", memory.sampled === "page-faults" ? "Memory: page faults" : "Memory",
       memoryLists(memory));
   }
-  if (branches) showReport("branches", "Branches", scope, branchLists(branches));
+  if (branches) showReport(store, "branches", "Branches", branchLists(branches));
 }

@@ -1,6 +1,6 @@
 /** A function's source, with each line's share of the selection. */
 import { byId, element } from "./dom.js";
-import { formatShare } from "./format.js";
+import { baseName, formatShare } from "./format.js";
 import { tableCell } from "./table.js";
 import { NO_KEY, subtreeSums, totalsByKey } from "./tree.js";
 
@@ -88,8 +88,9 @@ export function showSource(store, code) {
     const source = store.data.sources[index];
     const hasText = [...costs.keys()].some((line) => line in source.lines);
     const problem = source.problem || (hasText ? "" : "its text is not in the page");
-    holder.append(element("p", "remark", problem ? `${source.path}: ${problem}` : source.path),
-      listing(source, costs, store.costs.sum));
+    const caption = element("p", "remark", problem ? `${source.path}: ${problem}` : baseName(source.path));
+    caption.title = source.path;
+    holder.append(caption, listing(source, costs, store.costs.sum));
   }
   const hottest = holder.querySelector(".hottest");
   if (hottest) {
@@ -98,6 +99,6 @@ export function showSource(store, code) {
     return;
   }
   holder.append(element("p", "remark", store.costs.functionTotal[code]
-    ? `No source lines: ${store.data.functions[code].file} has no debug information for it.`
+    ? `No source lines: no debug information was found for it in ${store.data.functions[code].file}.`
     : "It has no samples in the selection."));
 }

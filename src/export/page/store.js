@@ -14,8 +14,10 @@ function initialChoices() {
     /** @type {import("./costs.js").Span | null} what the timeline is zoomed to */
     window: null,
     inlines: true,
+    foldsRecursion: false,
     inverted: false,
-    widthsOfBefore: false,
+    /** In a comparison: "before", "after", or their sum. */
+    widths: "both",
     /** @type {number[]} the functions from the flame graph's root to the box that fills it */
     zoom: [],
     /** The function whose calls the flame graph merges. */
@@ -31,7 +33,7 @@ function initialChoices() {
 /** @typedef {ReturnType<typeof initialChoices>} Choices */
 
 /** @type {(keyof Choices)[]} */
-export const COST_CHOICES = ["measure", "threads", "range", "inlines"];
+export const COST_CHOICES = ["measure", "threads", "range", "inlines", "foldsRecursion"];
 
 /**
  * Text in any letter case, or /an expression/. Names are full of what expressions find special.
@@ -53,7 +55,7 @@ export class Store {
   constructor(data) {
     this.data = data;
     this.choices = initialChoices();
-    this.stacks = buildStacks(data, this.choices.inlines);
+    this.stacks = buildStacks(data, this.choices);
     this.costs = this.sumSide(false);
     /** In a comparison, the costs before. */
     this.baseline = data.isComparison ? this.sumSide(true) : null;
@@ -98,8 +100,8 @@ export class Store {
   choose(changes) {
     const changed = (/** @type {keyof Choices} */ key) => key in changes;
     Object.assign(this.choices, changes);
-    const { inlines, search } = this.choices;
-    if (changed("inlines")) this.stacks = buildStacks(this.data, inlines);
+    const { search } = this.choices;
+    if (changed("inlines") || changed("foldsRecursion")) this.stacks = buildStacks(this.data, this.choices);
     if (COST_CHOICES.some(changed)) {
       this.costs = this.sumSide(false);
       this.baseline = this.baseline && this.sumSide(true);

@@ -40,6 +40,7 @@ export class Table {
    * @param {(row: Row) => void} [onChoose]
    */
   constructor(holder, columns, sortedBy, onChoose) {
+    this.holder = holder;
     this.columns = columns;
     this.sortedBy = sortedBy;
     this.descending = true;
@@ -121,5 +122,14 @@ export class Table {
       line.setAttribute("aria-current", String(index === at));
       line.tabIndex = index === Math.max(at, 0) ? 0 : -1;
     });
+  }
+
+  /** Scrolls the table, and never the page. */
+  revealCurrent() {
+    const { holder } = this;
+    const line = [...this.body.rows].find((_, index) => this.rows[index] === this.current);
+    if (!line) return;
+    const lowest = line.offsetTop + line.offsetHeight - holder.clientHeight;
+    holder.scrollTop = Math.min(line.offsetTop - this.body.offsetTop, Math.max(holder.scrollTop, lowest));
   }
 }

@@ -1,11 +1,21 @@
 /** The timeline, where a range of time and a set of threads are chosen. */
 import { byId, control, element, freshContext, showTooltip, themeValue } from "./dom.js";
-import { countOf, formatCost, formatMoment } from "./format.js";
+import { countOf, describeCost, formatMoment } from "./format.js";
 import { buildLanes, pixelOf } from "./lanes.js";
 import { COST_CHOICES } from "./store.js";
 
 const LEAST_DRAG_PIXELS = 3;
 const KEY_STEPS = 20;
+
+/**
+ * @param {import("./data.js").TimeAxis} time
+ * @param {import("./costs.js").Span} range
+ */
+function timeOption({ start: [seconds, startNs], slotNs }, [from, to]) {
+  const bounds = [startNs + from * slotNs, startNs + to * slotNs - 1]
+    .map((ns) => `${seconds + Math.floor(ns / 1e9)}.${String(ns % 1e9).padStart(9, "0")}`);
+  return `--time ${bounds.join(",")}`;
+}
 
 export class Timeline {
   /**
@@ -161,9 +171,10 @@ export class Timeline {
       range ? range.map((slot) => formatMoment(slot * slotNs, slotNs)).join(" to ") : "Drag to choose a range",
       ...(threads.length ? [countOf(threads.length, "thread")] : []),
       countOf(costs.samples, "sample"),
-      `${formatCost(measure, costs.sum)} of ${measure.name}`,
+      describeCost(measure, costs.sum),
     ];
     byId("selection").textContent = parts.join("  ·  ");
+    byId("time-option").textContent = range ? timeOption(this.time, range) : "";
     control("zoom-range").disabled = !range || range === window;
     control("clear-range").disabled = !range && !window && !threads.length;
   }

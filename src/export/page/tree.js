@@ -31,10 +31,10 @@ function linkTree(parent, item) {
 
 /**
  * @param {import("./data.js").Data} data
- * @param {boolean} withInlines
+ * @param {{inlines: boolean, foldsRecursion: boolean}} choices
  * @returns {Stacks}
  */
-export function buildStacks(data, withInlines) {
+export function buildStacks(data, { inlines, foldsRecursion }) {
   const count = data.nodeParent.length;
   const [functionNode, shownNode, parent, item] = [0, 0, 0, 0].map(() => new Uint32Array(count));
   /** @type {Map<number, number>[]} by function, then by parent */
@@ -43,8 +43,9 @@ export function buildStacks(data, withInlines) {
   for (let node = 1; node < count; node++) {
     const code = data.frameFunction[data.nodeFrame[node]];
     const caller = functionNode[data.nodeParent[node]];
-    const isHidden = !withInlines && data.functions[code].inlined;
-    let merged = isHidden ? caller : known[code].get(caller);
+    const isHidden = !inlines && data.functions[code].inlined;
+    const isFolded = foldsRecursion && caller && item[caller] === code;
+    let merged = isHidden || isFolded ? caller : known[code].get(caller);
     if (merged === undefined) {
       merged = size++;
       parent[merged] = caller;
