@@ -220,7 +220,8 @@ struct pmuscope_error *export_html(struct analysis *analysis, struct html_option
     TRY(add_stacks(&builder));
     TRY(html_add_time(document, profiling.time_slot_ns, &builder.extras, analysis->notes));
     if (options.source)
-        TRY(html_add_source_text(document, &builder.names, &builder.source_paths));
+        TRY(html_add_source_text(document, &builder.names, &builder.source_paths,
+                                 analysis->options->symbols.symfs));
     TRY(html_add_reports(document, analysis));
     return html_document_write(document, analysis->notes, out);
 }

@@ -1,8 +1,8 @@
 #include "export/html_source.h"
 
-#include <sys/stat.h>
+#include <inttypes.h>
 
-#include "base/file.h"
+#include "annotate/sources.h"
 #include "base/text.h"
 
 enum {
@@ -12,8 +12,6 @@ enum {
     /* The outer functions of a deep program must not crowd out those that do the work. */
     SELF_EMPHASIS = 10,
 };
-
-#define MOST_SOURCE_BYTES (64 * MIB)
 
 struct function_heat {
     uint32_t function;
@@ -52,61 +50,35 @@ static struct pmuscope_error *choose_functions(const struct html_document *docum
     return NULL;
 }
 
-static struct pmuscope_error *put_line(json_t *lines, uint64_t number, const char *text,
-                                       size_t length)
+static struct pmuscope_error *put_line(json_t *lines, uint32_t number, const char *text)
 {
-    char key[sizeof("18446744073709551615")];
-    length -= length && text[length - 1] == '\r';
-    AUTO_FREE char *shortened = text_format("%.*s%s", (int)MIN(length, MOST_LINE_BYTES), text,
-                                            length > MOST_LINE_BYTES ? "…" : "");
-    snprintf(key, sizeof(key), "%llu", (unsigned long long)number);
+    char key[sizeof("4294967295")];
+    bool is_long = strnlen(text, MOST_LINE_BYTES + 1) > MOST_LINE_BYTES;
+    AUTO_FREE char *shortened = text_format("%.*s%s", MOST_LINE_BYTES, text, is_long ? "…" : "");
+    snprintf(key, sizeof(key), "%" PRIu32, number);
     return json_put(lines, key, json_text(shortened));
 }
 
-/* The frames are in the order of their lines. */
-static struct pmuscope_error *put_lines(json_t *lines, const char *text, size_t size,
-                                        const struct html_frame *frame,
-                                        const struct html_frame *end)
-{
-    uint64_t number = 1;
-    for (size_t at = 0; at < size; number++) {
-        const char *newline = memchr(text + at, '\n', size - at);
-        size_t length = newline ? (size_t)(newline - text) - at : size - at;
-        while (frame < end && (uint64_t)frame->line + CONTEXT_LINES < number)
-            frame++;
-        if (frame == end)
-            break;
-        if (number + CONTEXT_LINES >= frame->line)
-            TRY(put_line(lines, number, text + at, length));
-        at += length + 1;
-    }
-    return NULL;
-}
-
-static bool is_newer_than(const char *path, struct binary *binary)
-{
-    const struct elf_file *elf = binary ? binary_elf(binary) : NULL;
-    struct stat source, built;
-    return elf && stat(path, &source) == 0 && stat(elf->path, &built) == 0 &&
-           source.st_mtime > built.st_mtime;
-}
-
-static struct pmuscope_error *read_source(json_t *source, const char *path, struct binary *binary,
-                                          const struct html_frame *first,
+/* What is wrong with a file stands beside its lines, and not among the page's warnings. */
+static struct pmuscope_error *read_source(json_t *source, const char *path, const char *symfs,
+                                          struct binary *binary, const struct html_frame *frame,
                                           const struct html_frame *end)
 {
-    AUTO_FREE char *text = NULL;
-    size_t size;
-    struct pmuscope_error *error = file_read(AT_FDCWD, path, MOST_SOURCE_BYTES, &text, &size);
-    if (error) {
-        int code = pmuscope_error_code(error);
-        pmuscope_error_free(error);
-        return json_put(source, "problem", json_text(strerror(code)));
+    CLEANUP(notes_cleanup) struct notes *problems = NULL;
+    TRY(notes_create(NULL, NULL, &problems));
+    CLEANUP(sources_free) struct sources reader = {.notes = problems, .symfs = symfs};
+    for (uint64_t line = 1; frame < end; frame++) {
+        uint64_t last = MIN((uint64_t)frame->line + CONTEXT_LINES, UINT32_MAX);
+        for (line = MAX(line, frame->line - MIN(frame->line, CONTEXT_LINES)); line <= last;
+             line++) {
+            const char *text;
+            TRY(sources_line(&reader, binary, path, (uint32_t)line, &text));
+            if (text)
+                TRY(put_line(json_object_get(source, "lines"), (uint32_t)line, text));
+        }
     }
-    if (is_newer_than(path, binary))
-        TRY(json_put(source, "problem",
-                     json_string("it is newer than the binary, so lines may have moved")));
-    return put_lines(json_object_get(source, "lines"), text, size, first, end);
+    const char *problem = notes_get(problems, 0);
+    return problem ? json_put(source, "problem", json_text(problem)) : NULL;
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -117,7 +89,7 @@ static int compare_frames(const void *left, const void *right)
 
 struct pmuscope_error *html_add_source_text(struct html_document *document,
                                             const struct names *names,
-                                            const struct intern_table *paths)
+                                            const struct intern_table *paths, const char *symfs)
 {
     const json_t *sources = json_object_get(document->description, "sources");
     AUTO_VECTOR(bool) is_hot = {0};
@@ -133,7 +105,7 @@ struct pmuscope_error *html_add_source_text(struct html_document *document,
         while (end < wanted.count && wanted.items[end].source == first->source)
             end++;
         TRY(read_source(json_array_get(sources, first->source), intern_value(paths, first->source),
-                        names->functions.items[first->function]->binary, first,
+                        symfs, names->functions.items[first->function]->binary, first,
                         wanted.items + end));
     }
     return NULL;

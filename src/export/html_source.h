@@ -7,4 +7,5 @@
 /* The document's functions are those of `names`, and its sources those of `paths`. */
 MUST_CHECK struct pmuscope_error *html_add_source_text(struct html_document *document,
                                                        const struct names *names,
-                                                       const struct intern_table *paths);
+                                                       const struct intern_table *paths,
+                                                       const char *symfs);

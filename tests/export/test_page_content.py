@@ -62,7 +62,7 @@ def test_a_comparison_holds_both_recordings(pmuscope, play, cast):
     assert stacks["main;parse"] == 405 * MILLISECOND
 
 
-def test_source_can_be_withheld_stale_or_gone(pmuscope, compile_program, tmp_path):
+def test_source_can_be_withheld_stale_gone_or_elsewhere(pmuscope, compile_program, tmp_path):
     source = pathlib.Path(shutil.copy(product.ROOT / "tests/export/programs/cast.c", tmp_path))
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
     program = compile_program(source)
@@ -70,9 +70,13 @@ def test_source_can_be_withheld_stale_or_gone(pmuscope, compile_program, tmp_pat
     assert content(pmuscope)["sources"][0]["lines"]["7"] == "ACTOR parse(void) { sink = 1; }"
     assert content(pmuscope, "report", "--no-source")["sources"][0]["lines"] == {}
     os.utime(source, (program.stat().st_mtime + 60,) * 2)
-    assert "newer than the binary" in content(pmuscope)["sources"][0]["problem"]
-    source.unlink()
+    assert "is newer than cast" in content(pmuscope)["sources"][0]["problem"]
+    moved = tmp_path / "root" / source.relative_to("/")
+    os.renames(source, moved)
     assert "No such file" in content(pmuscope)["sources"][0]["problem"]
+    shutil.copy(program, moved.parent)
+    staged.Stage(shutil.copy(program, tmp_path)).samples(5, "parse").write()
+    assert "7" in content(pmuscope, "report", "--symfs", "root")["sources"][0]["lines"]
 
 
 def test_past_the_limits_the_longest_markers_stay_and_it_is_said(pmuscope, cast):

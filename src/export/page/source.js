@@ -87,8 +87,8 @@ export function showSource(store, code) {
   for (const [index, costs] of bySource) {
     const source = store.data.sources[index];
     const hasText = [...costs.keys()].some((line) => line in source.lines);
-    const problem = source.problem || (hasText ? "" : "its text is not in the page");
-    const caption = element("p", "remark", problem ? `${source.path}: ${problem}` : baseName(source.path));
+    const problem = source.problem || (hasText ? "" : `The text of ${source.path} is not in the page`);
+    const caption = element("p", "remark", problem || baseName(source.path));
     caption.title = source.path;
     holder.append(caption, listing(source, costs, store.costs.sum));
   }
