@@ -4,14 +4,18 @@
 #define ATTR_DEFER_CALLCHAIN (UINT64_C(1) << 38)
 
 struct waiting_sample {
-    struct bound_sample bound; /* its record is a copy */
+    struct bound_sample bound;
+    size_t copy_at; /* of its record, among the thread's copies */
     uint64_t cookie;
     size_t length_at, marker_at; /* in the record: the chain's length, and its last two entries */
 };
 
-struct waiting_list {
-    struct waiting_sample *items;
-    size_t count, capacity;
+struct thread_chains {
+    VECTOR(struct waiting_sample) waiting;
+    struct byte_buffer copies;
+    /* The last chain. A sample on the way back to user mode comes after it. */
+    uint64_t cookie;
+    struct byte_buffer frames;
 };
 
 bool event_defers_chains(const struct recorded_event *event)
@@ -24,6 +28,50 @@ bool event_defers_chains(const struct recorded_event *event)
     return flags & ATTR_DEFER_CALLCHAIN;
 }
 
+static struct thread_chains *find_thread(struct deferred_chains *chains, uint32_t tid)
+{
+    struct hash_entry *entry = hash_map_put(&chains->threads, tid);
+    if (entry && !entry->pointer)
+        entry->pointer = calloc(1, sizeof(struct thread_chains));
+    return entry ? entry->pointer : NULL;
+}
+
+/* Replaces the marker and the cookie with the thread's last chain, if that is the sample's. */
+static struct pmuscope_error *hand_on(struct deferred_chains *chains,
+                                      const struct thread_chains *thread,
+                                      const struct waiting_sample *waiting, struct workers *workers)
+{
+    struct bound_sample bound = waiting->bound;
+    const struct byte_buffer *frames = &thread->frames;
+    const char *old = (const char *)bound.record;
+    size_t old_size = bound.record->size, tail_at = waiting->marker_at + 2 * sizeof(uint64_t);
+    if (waiting->cookie != thread->cookie || !frames->count ||
+        old_size + frames->count > RECORD_MAX_SIZE)
+        return workers_add_copy(workers, bound);
+    struct byte_buffer *joined = &chains->joined;
+    joined->count = 0;
+    buffer_add(joined, old, waiting->marker_at);
+    buffer_add_u64(joined, PERF_CONTEXT_USER);
+    buffer_add(joined, frames->items, frames->count);
+    buffer_add(joined, old + tail_at, old_size - tail_at);
+    TRY(buffer_check(joined));
+    *(unaligned_u64 *)(joined->items + waiting->length_at) += frames->count / sizeof(uint64_t) - 1;
+    ((struct record *)joined->items)->size = (uint16_t)joined->count;
+    bound.record = (const struct record *)joined->items;
+    return workers_add_copy(workers, bound);
+}
+
+static struct pmuscope_error *hand_on_waiting(struct deferred_chains *chains,
+                                              struct thread_chains *thread, struct workers *workers)
+{
+    VECTOR_FOR_EACH(waiting, &thread->waiting) {
+        waiting->bound.record = (const struct record *)(thread->copies.items + waiting->copy_at);
+        TRY(hand_on(chains, thread, waiting, workers));
+    }
+    thread->waiting.count = thread->copies.count = 0;
+    return NULL;
+}
+
 struct pmuscope_error *deferred_add_sample(struct deferred_chains *chains,
                                            const struct bound_sample *bound,
                                            struct workers *workers)
@@ -33,92 +81,58 @@ struct pmuscope_error *deferred_add_sample(struct deferred_chains *chains,
         sample.chain[sample.chain_length - 2] != CONTEXT_USER_DEFERRED)
         return workers_add_copy(workers, *bound);
 
-    struct hash_entry *entry;
-    TRY_ALLOC(entry = hash_map_put(&chains->waiting_by_tid, sample.tid));
-    if (!entry->pointer)
-        TRY_ALLOC(entry->pointer = calloc(1, sizeof(struct waiting_list)));
-    struct waiting_list *list = entry->pointer;
-    TRY(VECTOR_RESERVE(list, list->count + 1));
+    struct thread_chains *thread;
+    TRY_ALLOC(thread = find_thread(chains, sample.tid));
     size_t chain_at = (size_t)((const char *)sample.chain - (const char *)bound->record);
     struct waiting_sample waiting = {
         .bound = *bound,
+        .copy_at = thread->copies.count,
         .cookie = sample.chain[sample.chain_length - 1],
         .length_at = chain_at - sizeof(uint64_t),
         .marker_at = chain_at + (sample.chain_length - 2) * sizeof(uint64_t),
     };
-    void *copy;
-    TRY_ALLOC(copy = malloc(bound->record->size));
-    waiting.bound.record = memcpy(copy, bound->record, bound->record->size);
-    return VECTOR_PUSH(list, waiting);
-}
-
-/* Replaces the marker and the cookie with the user frames. */
-static struct pmuscope_error *add_joined(const struct waiting_sample *waiting, struct cursor frames,
-                                         struct workers *workers)
-{
-    const char *old = (const char *)waiting->bound.record;
-    size_t old_size = waiting->bound.record->size;
-    size_t tail_at = waiting->marker_at + 2 * sizeof(uint64_t);
-    uint64_t context = PERF_CONTEXT_USER;
-    if (old_size + frames.left > RECORD_MAX_SIZE)
-        return workers_add_copy(workers, waiting->bound);
-    AUTO_FREE char *joined = malloc(old_size + frames.left);
-    TRY_ALLOC(joined);
-    char *out = mempcpy(joined, old, waiting->marker_at);
-    out = mempcpy(out, &context, sizeof(context));
-    out = mempcpy(out, frames.at, frames.left);
-    out = mempcpy(out, old + tail_at, old_size - tail_at);
-    *(unaligned_u64 *)(joined + waiting->length_at) += frames.left / sizeof(uint64_t) - 1;
-    ((struct record *)joined)->size = (uint16_t)(out - joined);
-
-    struct bound_sample bound = waiting->bound;
-    bound.record = (const struct record *)joined;
-    return workers_add_copy(workers, bound);
-}
-
-static void clear(struct waiting_list *list)
-{
-    VECTOR_FOR_EACH(waiting, list)
-        free((void *)waiting->bound.record);
-    list->count = 0;
+    if (waiting.cookie == thread->cookie)
+        return hand_on(chains, thread, &waiting, workers);
+    buffer_add(&thread->copies, bound->record, bound->record->size);
+    TRY(buffer_check(&thread->copies));
+    return VECTOR_PUSH(&thread->waiting, waiting);
 }
 
 struct pmuscope_error *deferred_complete(struct deferred_chains *chains, uint32_t tid,
                                          const struct record *record, struct workers *workers)
 {
-    struct waiting_list *list = hash_map_pointer(&chains->waiting_by_tid, tid);
     struct cursor body = record_body(record);
     uint64_t cookie = cursor_u64(&body), length = cursor_u64(&body);
     struct cursor frames = cursor_split(&body, MIN(length, UINT16_MAX) * sizeof(uint64_t));
-    if (!list || body.overrun)
+    if (body.overrun)
         return NULL;
-    VECTOR_FOR_EACH(waiting, list)
-        TRY(waiting->cookie == cookie ? add_joined(waiting, frames, workers)
-                                      : workers_add_copy(workers, waiting->bound));
-    clear(list);
-    return NULL;
+    struct thread_chains *thread;
+    TRY_ALLOC(thread = find_thread(chains, tid));
+    thread->cookie = cookie;
+    thread->frames.count = 0;
+    buffer_add(&thread->frames, frames.at, frames.left);
+    TRY(buffer_check(&thread->frames));
+    return hand_on_waiting(chains, thread, workers);
 }
 
 struct pmuscope_error *deferred_give_up(struct deferred_chains *chains, struct workers *workers)
 {
-    HASH_MAP_FOR_EACH(entry, &chains->waiting_by_tid) {
-        struct waiting_list *list = entry->pointer;
-        VECTOR_FOR_EACH(waiting, list)
-            TRY(workers_add_copy(workers, waiting->bound));
-        clear(list);
-    }
+    HASH_MAP_FOR_EACH(entry, &chains->threads)
+        TRY(hand_on_waiting(chains, entry->pointer, workers));
     return NULL;
 }
 
 void deferred_free(struct deferred_chains *chains)
 {
-    HASH_MAP_FOR_EACH(entry, &chains->waiting_by_tid) {
-        struct waiting_list *list = entry->pointer;
-        if (!list)
+    HASH_MAP_FOR_EACH(entry, &chains->threads) {
+        struct thread_chains *thread = entry->pointer;
+        if (!thread)
             continue;
-        clear(list);
-        VECTOR_FREE(list);
-        free(list);
+        VECTOR_FREE(&thread->waiting);
+        VECTOR_FREE(&thread->copies);
+        VECTOR_FREE(&thread->frames);
+        free(thread);
     }
-    hash_map_free(&chains->waiting_by_tid);
+    hash_map_free(&chains->threads);
+    VECTOR_FREE(&chains->joined);
 }

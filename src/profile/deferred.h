@@ -4,10 +4,12 @@
  */
 #pragma once
 
+#include "perfdata/byte_buffer.h"
 #include "profile/workers.h"
 
 struct deferred_chains {
-    struct hash_map waiting_by_tid;
+    struct hash_map threads;   /* by tid */
+    struct byte_buffer joined; /* scratch space */
 };
 
 bool event_defers_chains(const struct recorded_event *event);
