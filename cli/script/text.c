@@ -272,7 +272,7 @@ static bool is_page_fault(const struct perf_event_attr *attr)
                                                 attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
-/* The address of a page fault may be code, so perf names it. */
+/* perf names the address of a page fault, and of no other event. */
 static struct pmuscope_error *add_data_address(struct script_worker *worker,
                                                const struct walked_sample *walked)
 {
@@ -285,9 +285,17 @@ static struct pmuscope_error *add_data_address(struct script_worker *worker,
     /* Anonymous memory has no names, and far too many addresses to keep. */
     if (named.binary && binary_kind(named.binary) == BINARY_DATA)
         named.binary = NULL;
-    struct script_place *place;
-    TRY(script_place(worker, named, false, PLACE_SYMBOL, &place));
-    describe_frame(out, fields, location.binary, place, &place->frames[0]);
+    struct script_place *code;
+    TRY(script_place(worker, named, false, PLACE_SYMBOL, &code));
+    struct script_place place = *code;
+    struct script_frame frame = code->frames[0];
+    const struct symbol *variable =
+        named.binary && !frame.name ? binary_find_object(named.binary, place.link_address) : NULL;
+    if (variable) {
+        frame.name = symbol_name(variable);
+        place.symbol_offset = place.link_address - variable->start;
+    }
+    describe_frame(out, fields, location.binary, &place, &frame);
     return NULL;
 }
 
