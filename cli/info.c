@@ -56,13 +56,15 @@ static struct pmuscope_error *put_events(json_t *result, const struct info *info
     VECTOR_FOR_EACH(slot, &info->recording->events) {
         const struct recorded_event *event = *slot;
         const struct event_summary *summary = &info->summary.events.items[event->index];
-        TRY(json_push(
-            events,
-            json_pack("{s:o,s:o,s:o,s:I,s:o,s:o,s:s}", "name", json_text(event->name), "samples",
+        json_t *object =
+            json_pack("{s:o,s:o,s:o,s:I,s:o,s:s}", "name", json_text(event->name), "samples",
                       json_u64(summary->samples), "period", json_u64(summary->period), "type",
                       (json_int_t)event->attr.type, "config", json_address(event->attr.config),
-                      event->attr.freq ? "sample_frequency" : "sample_period",
-                      json_u64(event->attr.sample_period), "stacks", stack_kind(&event->attr))));
+                      "stacks", stack_kind(&event->attr));
+        TRY(json_push(events, object));
+        if (event->attr.sample_period)
+            TRY(json_put(object, event->attr.freq ? "sample_frequency" : "sample_period",
+                         json_u64(event->attr.sample_period)));
     }
     return NULL;
 }
@@ -208,10 +210,16 @@ static struct pmuscope_error *print_events(const struct info *info)
         const struct recorded_event *event = *slot;
         const struct event_summary *summary = &info->summary.events.items[event->index];
         text_table_cell(&table, "%s", format_count(summary->samples).text);
-        text_table_cell(&table, "%s", format_count(summary->period).text);
-        text_table_cell(&table, "%s%s%s", event->attr.freq ? "" : "1 in ",
-                        format_count(event->attr.sample_period).text,
-                        event->attr.freq ? " Hz" : "");
+        /* A member of a group may only be counted, and read in its leader's samples. */
+        if (!event->attr.sample_period && !summary->samples) {
+            text_table_cell(&table, "-");
+            text_table_cell(&table, "-");
+        } else {
+            text_table_cell(&table, "%s", format_count(summary->period).text);
+            text_table_cell(&table, "%s%s%s", event->attr.freq ? "" : "1 in ",
+                            format_count(event->attr.sample_period).text,
+                            event->attr.freq ? " Hz" : "");
+        }
         text_table_cell(&table, "%s", stack_kind(&event->attr));
         text_table_cell(&table, "%s", event->name);
     }
