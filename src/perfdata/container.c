@@ -1,5 +1,6 @@
 #include "perfdata/container.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -203,6 +204,42 @@ static struct pmuscope_error *open_stream(struct container *container, struct bl
     return NULL;
 }
 
+static int is_part(const struct dirent *entry)
+{
+    const char *number = entry->d_name + strlen("data.");
+    return text_starts_with(entry->d_name, "data.") && *number &&
+           !number[strspn(number, "0123456789")];
+}
+
+static struct pmuscope_error *add_part(struct container *container, int directory, const char *name,
+                                       struct blocks *blocks)
+{
+    AUTO_CLOSE int fd = -1;
+    struct cursor records;
+    TRY(file_open_regular(directory, name, &fd));
+    TRY(map_file(container, fd, &records));
+    return add_records(container, blocks, records);
+}
+
+/* They are numbered from 0, and nothing says how many there were. */
+static struct pmuscope_error *add_parts(struct container *container, int directory,
+                                        struct blocks *blocks)
+{
+    AUTO_FREE struct dirent **parts = NULL;
+    int count = scandirat(directory, ".", &parts, is_part, versionsort);
+    if (count < 0)
+        return error_from_errno("cannot list the directory");
+    struct pmuscope_error *error = NULL;
+    container->lacks_parts = !count;
+    for (int i = 0; i < count; i++) {
+        container->lacks_parts |= strtol(parts[i]->d_name + strlen("data."), NULL, 10) != i;
+        if (!error)
+            error = add_part(container, directory, parts[i]->d_name, blocks);
+        free(parts[i]);
+    }
+    return error;
+}
+
 static struct pmuscope_error *open_directory(struct container *container, int directory,
                                              struct blocks *blocks, struct recording *recording)
 {
@@ -211,18 +248,7 @@ static struct pmuscope_error *open_directory(struct container *container, int di
         return not_a_recording("it is a directory with no file named 'data'");
     TRY(file_open_regular(directory, "data", &header));
     TRY(open_mapped(container, header, blocks, recording));
-    for (unsigned i = 0; recording->is_directory; i++) {
-        char name[32];
-        snprintf(name, sizeof(name), "data.%u", i);
-        if (faccessat(directory, name, F_OK, 0) < 0)
-            break;
-        AUTO_CLOSE int fd = -1;
-        struct cursor records;
-        TRY(file_open_regular(directory, name, &fd));
-        TRY(map_file(container, fd, &records));
-        TRY(add_records(container, blocks, records));
-    }
-    return NULL;
+    return recording->is_directory ? add_parts(container, directory, blocks) : NULL;
 }
 
 struct pmuscope_error *container_open(struct container *container, const char *path,

@@ -16,7 +16,7 @@ struct container {
     VECTOR(struct window) windows; /* over each run of records */
     uint64_t size;                 /* of them all; 0 if not known */
 
-    bool unfinished, truncated;
+    bool unfinished, truncated, lacks_parts;
     bool has_parts; /* it is the archive of a directory */
     unsigned damaged_sections;
 };

@@ -8,13 +8,51 @@ void decompressor_free(struct decompressor *decompressor)
     window_free(&decompressor->output);
 }
 
-/* Only a piece that starts a new zstd frame can be read after this. */
-static void give_up_piece(struct decompressor *decompressor)
+static void give_up_piece(struct decompressor *decompressor, size_t unread)
 {
     ZSTD_DCtx_reset(decompressor->context, ZSTD_reset_session_only);
-    decompressor->output.at = decompressor->output.end;
-    decompressor->unreadable_pieces++;
-    decompressor->active = false;
+    decompressor->breaks += !decompressor->is_broken;
+    decompressor->unreadable_bytes += unread;
+    decompressor->is_broken = true;
+    decompressor->output.source = NULL;
+}
+
+static struct pmuscope_error *check_ratio(struct decompressor *decompressor, size_t consumed,
+                                          size_t produced)
+{
+    decompressor->excess += produced;
+    decompressor->excess -= MIN(decompressor->excess, consumed * DECOMPRESSED_MAX_RATIO);
+    if (decompressor->excess <= DECOMPRESSED_MAX_EXCESS)
+        return NULL;
+    return error_new(EFBIG, "compressed records expand past the limit of %d times their size",
+                     DECOMPRESSED_MAX_RATIO);
+}
+
+static struct pmuscope_error *expand_more(struct window *window, size_t wanted)
+{
+    struct decompressor *decompressor =
+        (void *)((char *)window - offsetof(struct decompressor, output));
+    ZSTD_inBuffer *input = &decompressor->input;
+    TRY(window_make_room(window, MAX(wanted, 64 * KIB)));
+    ZSTD_outBuffer output = {.dst = (void *)window->end,
+                             .size = (size_t)(window->buffer_end - window->end)};
+    size_t start = input->pos;
+    if (ZSTD_isError(ZSTD_decompressStream(decompressor->context, &output, input))) {
+        give_up_piece(decompressor, input->size - start);
+        return NULL;
+    }
+    window->end += output.pos;
+    decompressor->is_broken &= !output.pos;
+    if (!output.pos && input->pos == input->size)
+        window->source = NULL;
+    return check_ratio(decompressor, input->pos - start, output.pos);
+}
+
+/* The rest of a record that was begun before a break will never come. */
+static void drop_broken_record(struct decompressor *decompressor)
+{
+    if (decompressor->is_broken)
+        decompressor->output.at = decompressor->output.end;
 }
 
 struct pmuscope_error *decompressor_feed(struct decompressor *decompressor, struct blocks *blocks,
@@ -22,55 +60,21 @@ struct pmuscope_error *decompressor_feed(struct decompressor *decompressor, stru
 {
     if (!decompressor->context) {
         TRY_ALLOC(decompressor->context = ZSTD_createDCtx());
-        decompressor->output = window_for_appending(blocks);
+        decompressor->output = (struct window){.blocks = blocks, .may_continue = true};
     }
+    drop_broken_record(decompressor);
     struct cursor body = record_body(record);
     if (record->type == RECORD_COMPRESSED2)
         body = cursor_split(&body, cursor_u64(&body));
     decompressor->input = (ZSTD_inBuffer){.src = body.at, .size = body.left};
-    decompressor->produced = 0;
-    decompressor->active = true;
+    decompressor->output.source = expand_more;
     if (body.overrun)
-        give_up_piece(decompressor);
+        give_up_piece(decompressor, record->size);
     return NULL;
 }
 
-static struct pmuscope_error *expand_more(struct decompressor *decompressor)
+void decompressor_finish(struct decompressor *decompressor)
 {
-    struct window *window = &decompressor->output;
-    TRY(window_make_room(window, 64 * KIB));
-    ZSTD_outBuffer output = {.dst = (void *)window->end,
-                             .size = (size_t)(window->buffer_end - window->end)};
-    size_t result = ZSTD_decompressStream(decompressor->context, &output, &decompressor->input);
-    window->end += output.pos;
-    decompressor->produced += output.pos;
-    if (decompressor->produced > DECOMPRESSED_MAX_SIZE)
-        return error_new(EFBIG, "a compressed record expands past the limit of %zu MiB",
-                         DECOMPRESSED_MAX_SIZE / MIB);
-    if (ZSTD_isError(result))
-        give_up_piece(decompressor);
-    else if (!output.pos && decompressor->input.pos == decompressor->input.size)
-        decompressor->active = false;
-    return NULL;
-}
-
-struct pmuscope_error *decompressor_next(struct decompressor *decompressor,
-                                         const struct record **record)
-{
-    struct window *window = &decompressor->output;
-    *record = NULL;
-    while (decompressor->active) {
-        const struct record *next = (const void *)window->at;
-        if (window_size(window) < sizeof(*next) || window_size(window) < next->size) {
-            TRY(expand_more(decompressor));
-        } else if (next->size < sizeof(*next)) {
-            give_up_piece(decompressor);
-        } else {
-            window->at += next->size;
-            window->lent = true;
-            *record = next;
-            break;
-        }
-    }
-    return NULL;
+    drop_broken_record(decompressor);
+    decompressor->output.may_continue = false;
 }

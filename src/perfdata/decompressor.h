@@ -6,25 +6,29 @@
 #include "perfdata/format.h"
 #include "perfdata/window.h"
 
-/* What one record of at most 64 KiB may expand to. */
-#define DECOMPRESSED_MAX_SIZE (256 * MIB)
+/*
+ * No stretch of the stream may expand to more than the ratio times its size, plus the excess. The
+ * best that real input does, stack copies of 64 KiB that never change, is about 3,000 to 1.
+ */
+#define DECOMPRESSED_MAX_RATIO 4096
+#define DECOMPRESSED_MAX_EXCESS (64 * MIB)
 
+/* It starts zeroed. */
 struct decompressor {
+    struct window output; /* filling it expands the piece that was fed last */
     ZSTD_DCtx *context;
-    struct window output;
     ZSTD_inBuffer input;
-    size_t produced; /* from `input` */
-    bool active;     /* there may be records to take */
-    uint64_t unreadable_pieces;
+    uint64_t excess;
+    bool is_broken; /* only a piece that starts a zstd frame can be read */
+    uint64_t breaks, unreadable_bytes;
 };
 
 void decompressor_free(struct decompressor *decompressor);
 
-/* The record must stay in place while the decompressor is active. */
+/* The record must stay in place until `output` can be filled no more. */
 MUST_CHECK struct pmuscope_error *decompressor_feed(struct decompressor *decompressor,
                                                     struct blocks *blocks,
                                                     const struct record *record);
 
-/* Gives NULL, and turns inactive, when it needs the next piece. */
-MUST_CHECK struct pmuscope_error *decompressor_next(struct decompressor *decompressor,
-                                                    const struct record **record);
+/* Says that no piece will follow. */
+void decompressor_finish(struct decompressor *decompressor);

@@ -98,6 +98,25 @@ static struct pmuscope_error *read_pmus(struct recording *recording, struct curs
     return NULL;
 }
 
+/* If one event of a group asks for branch counters, the samples of all its events have them. */
+static struct pmuscope_error *read_groups(struct recording *recording, struct cursor *cursor)
+{
+    size_t end = 0;
+    for (uint32_t count = cursor_u32(cursor); count && !cursor->overrun; count--) {
+        cursor_take(cursor, cursor_u32(cursor));
+        size_t leader = cursor_u32(cursor), members = cursor_u32(cursor);
+        size_t start = MAX(leader, end);
+        end = MAX(start, MIN(leader + members, recording->events.count));
+        bool has_counters = false;
+        for (size_t i = start; i < end; i++)
+            has_counters |=
+                (recording->events.items[i]->attr.branch_sample_type & BRANCH_SAMPLE_COUNTERS) != 0;
+        for (size_t i = start; has_counters && i < end; i++)
+            recording->events.items[i]->attr.branch_sample_type |= BRANCH_SAMPLE_COUNTERS;
+    }
+    return NULL;
+}
+
 static struct pmuscope_error *read_caps(struct recording *recording, struct cursor *cursor)
 {
     for (uint32_t count = cursor_u32(cursor); count; count--) {
@@ -203,6 +222,8 @@ static struct pmuscope_error *read_feature(struct recording *recording, uint64_t
         return read_event_names(recording, cursor);
     case FEATURE_PMU_MAPPINGS:
         return read_pmus(recording, cursor);
+    case FEATURE_GROUP_DESCRIPTIONS:
+        return read_groups(recording, cursor);
     case FEATURE_SAMPLE_TIME:
         recording->first_sample_time = cursor_u64(cursor);
         recording->last_sample_time = cursor_u64(cursor);
@@ -239,10 +260,12 @@ static struct pmuscope_error *apply_attr(struct recording *recording, struct cur
     struct cursor peek = body;
     cursor_u32(&peek);
     uint32_t size = cursor_u32(&peek);
-    struct cursor attr = cursor_split(&body, size ? size : PERF_ATTR_SIZE_VER0);
+    struct cursor attr =
+        cursor_split(&body, size || !recording->is_pipe ? size : PERF_ATTR_SIZE_VER0);
     if (attr.left < PERF_ATTR_SIZE_VER0)
         return error_new(EBADMSG, "an event's description is cut short");
-    return recording_add_event(recording, attr, body);
+    /* A file's events are those of its header. */
+    return recording->is_pipe ? recording_add_event(recording, attr, body) : NULL;
 }
 
 static struct pmuscope_error *apply_event_update(struct recording *recording, struct cursor body)
@@ -304,6 +327,7 @@ struct pmuscope_error *metadata_apply_record(struct recording *recording,
     }
     case RECORD_SIMPLEPERF_EVENT_ID:
         return apply_simpleperf_ids(recording, body);
+    case RECORD_TRACING_DATA:
     case RECORD_SIMPLEPERF_TRACING_DATA:
         return metadata_apply_feature(recording, FEATURE_TRACING_DATA,
                                       cursor_split(&body, cursor_u32(&body)));

@@ -1,6 +1,7 @@
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "perfdata/container.h"
@@ -21,6 +22,8 @@ enum {
 struct stream {
     struct window *window;
     struct decompressor decompressor;
+    struct framing framing, expanded_framing;
+    bool is_expanding; /* records come from the decompressor */
     uint64_t latest_time;
     bool ended;
 };
@@ -41,7 +44,6 @@ struct reader {
     uint64_t preamble_position;
     bool in_preamble;
 
-    struct framing_damage damage;
     uint64_t malformed, unknown, trace_bytes;
     uint64_t lost_in_rings, lost_by_events;
     bool saw_end;
@@ -75,10 +77,9 @@ static struct pmuscope_error *tolerate_bad_data(struct reader *reader, struct pm
     return NULL;
 }
 
-static struct pmuscope_error *consume_attachment(struct reader *reader, uint32_t type,
-                                                 uint64_t size)
+static struct pmuscope_error *consume_attachment(struct reader *reader, struct window *window,
+                                                 uint32_t type, uint64_t size)
 {
-    struct window *window = reader->stream->window;
     if (type == RECORD_AUXTRACE) {
         reader->trace_bytes += size;
     } else if (size <= ATTACHED_FORMATS_MAX_SIZE) {
@@ -96,7 +97,8 @@ static struct pmuscope_error *consume_attachment(struct reader *reader, uint32_t
 static void note_extension(struct reader *reader, const struct extension *extension)
 {
     reader->saw_end |= extension->kind == EXTENSION_END;
-    if (extension->kind == EXTENSION_NOTE && extension->payload.left)
+    if (extension->kind == EXTENSION_NOTE && extension->version <= EXTENSION_FIRST_VERSION &&
+        extension->payload.left)
         notes_add(reader->notes, "while recording: %.*s", (int)extension->payload.left,
                   (const char *)extension->payload.at);
 }
@@ -127,30 +129,54 @@ static const struct record *take_record(struct window *window)
     return record;
 }
 
-/* Gives NULL for a record that is only a wrapper, and at the end of a stream. */
+/* For when the window that is being read has no more records. */
+static void leave_window(struct reader *reader)
+{
+    struct stream *stream = reader->stream;
+    if (stream->is_expanding) {
+        stream->is_expanding = false;
+    } else if (stream->decompressor.output.may_continue) {
+        decompressor_finish(&stream->decompressor);
+        stream->is_expanding = true;
+    } else {
+        stream->ended = true;
+        choose_stream(reader);
+    }
+}
+
+static struct pmuscope_error *start_expanding(struct reader *reader, const struct record *record)
+{
+    struct stream *stream = reader->stream;
+    if (stream->is_expanding) {
+        reader->malformed++;
+        return NULL;
+    }
+    stream->is_expanding = reader->recording.is_compressed = true;
+    return decompressor_feed(&stream->decompressor, &reader->blocks, record);
+}
+
+/* Gives NULL for a record that is only a wrapper, and at the end of a window. */
 static struct pmuscope_error *next_in_stream(struct reader *reader, const struct record **record)
 {
     struct stream *stream = reader->stream;
-    struct window *window = stream->window;
-    if (stream->decompressor.active)
-        return decompressor_next(&stream->decompressor, record);
+    struct window *window = stream->is_expanding ? &stream->decompressor.output : stream->window;
+    struct framing *framing = stream->is_expanding ? &stream->expanded_framing : &stream->framing;
+    bool is_at_record = !framing->is_lost && framing_is_at_sample(framing, window);
     *record = NULL;
-    TRY(framing_find_record(window, &reader->damage));
-    if (!window_size(window)) {
-        stream->ended = true;
-        choose_stream(reader);
+    if (!is_at_record)
+        TRY(framing_find_record(framing, window, &is_at_record));
+    if (!is_at_record) {
+        leave_window(reader);
         return NULL;
     }
     if (window->populated && window->at >= window->populated)
         TRY(window_slide_mapping(window));
     const struct record *found = take_record(window);
-    uint64_t attached = record_attachment_size(found);
+    uint64_t attached = found->type == PERF_RECORD_SAMPLE ? 0 : record_attachment_size(found);
     if (attached)
-        return consume_attachment(reader, found->type, attached);
-    if (found->type == RECORD_COMPRESSED || found->type == RECORD_COMPRESSED2) {
-        reader->recording.is_compressed = true;
-        return decompressor_feed(&stream->decompressor, &reader->blocks, found);
-    }
+        return consume_attachment(reader, window, found->type, attached);
+    if (found->type == RECORD_COMPRESSED || found->type == RECORD_COMPRESSED2)
+        return start_expanding(reader, found);
     *record = found;
     return NULL;
 }
@@ -182,10 +208,10 @@ static __attribute__((noinline)) struct pmuscope_error *next_slowly(struct reade
 struct pmuscope_error *reader_next(struct reader *reader, const struct record **record)
 {
     struct stream *stream = reader->stream;
-    if (reader->in_preamble || !stream || reader->streams.count > 1 || stream->decompressor.active)
+    if (reader->in_preamble || !stream || reader->streams.count > 1 || stream->is_expanding)
         return next_slowly(reader, record);
     struct window *window = stream->window;
-    if (window->at >= window->populated || !framing_peek_sample(window))
+    if (window->at >= window->populated || !framing_is_at_sample(&stream->framing, window))
         return next_slowly(reader, record);
     *record = take_record(window);
     reader->blocks.position += (*record)->size;
@@ -275,32 +301,45 @@ void reader_count_malformed(struct reader *reader, uint64_t records)
     reader->malformed += records;
 }
 
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* Returns whether the recording is whole. */
 static bool report_damage(const struct reader *reader)
 {
     const struct container *container = &reader->container;
-    uint64_t places = reader->damage.places + reader->malformed + container->damaged_sections;
-    bool cut = container->truncated || reader->damage.bytes_at_end;
+    uint64_t places = reader->malformed + container->damaged_sections, unreadable = 0;
+    bool cut = container->truncated;
     VECTOR_FOR_EACH(stream, &reader->streams) {
-        places += stream->decompressor.unreadable_pieces;
-        cut |= window_size(&stream->decompressor.output) != 0;
+        places +=
+            stream->framing.gaps + stream->expanded_framing.gaps + stream->decompressor.breaks;
+        unreadable += stream->decompressor.unreadable_bytes;
+        cut |= stream->framing.is_lost || stream->expanded_framing.is_lost;
     }
     bool unfinished = container->unfinished || (reader->recording.is_ours && !reader->saw_end);
+    char cost[64] = "";
+    if (unreadable)
+        snprintf(cost, sizeof(cost), ", which cost %" PRIu64 " compressed bytes", unreadable);
     if (places)
-        notes_add(reader->notes, "%s is damaged in %" PRIu64 " place%s%s; the rest was read",
-                  reader->name, places, places == 1 ? "" : "s",
-                  cut || unfinished ? " and is incomplete" : "");
+        notes_add(reader->notes, "%s is %sdamaged in %" PRIu64 " place%s%s; the rest was read",
+                  reader->name, cut || unfinished ? "incomplete, and " : "", places, plural(places),
+                  cost);
     else if (unfinished)
         notes_add(reader->notes,
                   "%s is unfinished: its recorder was killed, failed or is still running; every "
                   "whole record was read",
+                  reader->name);
+    else if (container->lacks_parts)
+        notes_add(reader->notes, "%s lacks some of its data.N files; the others were read",
                   reader->name);
     else if (cut)
         notes_add(
             reader->notes,
             "%s is truncated, or ends in bytes that are no record; every whole record was read",
             reader->name);
-    return !places && !unfinished && !cut;
+    return !places && !unfinished && !cut && !container->lacks_parts;
 }
 
 void reader_finish(struct reader *reader)
@@ -312,13 +351,15 @@ void reader_finish(struct reader *reader)
                           ? MAX(reader->lost_in_rings, reader->lost_by_events)
                           : reader->lost_in_rings + reader->lost_by_events;
     if (recording->lost)
-        notes_add(reader->notes, "%" PRIu64 " samples were lost while recording", recording->lost);
+        notes_add(reader->notes, "%" PRIu64 " %s lost while recording", recording->lost,
+                  recording->lost == 1 ? "sample was" : "samples were");
     if (recording->throttles)
         notes_add(reader->notes,
-                  "the kernel throttled sampling %" PRIu64 " times, so totals are too low",
-                  recording->throttles);
+                  "the kernel throttled sampling %" PRIu64 " time%s, so totals are too low",
+                  recording->throttles, plural(recording->throttles));
     if (reader->unknown)
-        notes_add(reader->notes, "skipped %" PRIu64 " records of unknown types", reader->unknown);
+        notes_add(reader->notes, "skipped %" PRIu64 " %s", reader->unknown,
+                  reader->unknown == 1 ? "record of an unknown type" : "records of unknown types");
     if (reader->trace_bytes)
         notes_add(reader->notes,
                   "skipped %" PRIu64 " bytes of hardware trace, which pmuscope does not decode",

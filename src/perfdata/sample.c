@@ -44,7 +44,9 @@ bool sample_next_count(const struct perf_event_attr *attr, struct cursor *counts
 static void parse_branches(struct cursor *cursor, uint64_t filter, struct sample *sample)
 {
     sample->branch_count = cursor_u64(cursor);
-    optional_u64(cursor, filter & PERF_SAMPLE_BRANCH_HW_INDEX);
+    /* The kernel leaves the index out when the driver gave it no branch stack at all. */
+    if (sample->branch_count || cursor->left)
+        optional_u64(cursor, filter & PERF_SAMPLE_BRANCH_HW_INDEX);
     sample->branches = cursor_take_array(cursor, sample->branch_count, sizeof(*sample->branches));
     if (filter & BRANCH_SAMPLE_COUNTERS)
         cursor_take_array(cursor, sample->branch_count, sizeof(uint64_t));

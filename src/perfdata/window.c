@@ -9,22 +9,26 @@
 struct window window_over_mapping(struct blocks *blocks, const uint8_t *start, size_t size)
 {
     const uint8_t *page = start - (uintptr_t)start % (size_t)getpagesize();
-    return (struct window){.at = start,
-                           .end = start + size,
-                           .blocks = blocks,
-                           .kept = page,
-                           .populated = page,
-                           .fd = -1};
+    return (struct window){
+        .at = start, .end = start + size, .blocks = blocks, .kept = page, .populated = page};
+}
+
+static struct pmuscope_error *read_pipe(struct window *window, size_t wanted)
+{
+    TRY(window_make_room(window, wanted));
+    ssize_t got = TEMP_FAILURE_RETRY(
+        read(window->fd, (void *)window->end, (size_t)(window->buffer_end - window->end)));
+    if (got < 0)
+        return error_from_errno("cannot read");
+    if (!got)
+        window->source = NULL;
+    window->end += got;
+    return NULL;
 }
 
 struct window window_over_pipe(struct blocks *blocks, int fd)
 {
-    return (struct window){.blocks = blocks, .fd = fd};
-}
-
-struct window window_for_appending(struct blocks *blocks)
-{
-    return window_over_pipe(blocks, -1);
+    return (struct window){.blocks = blocks, .source = read_pipe, .fd = fd};
 }
 
 void window_free(struct window *window)
@@ -49,21 +53,6 @@ struct pmuscope_error *window_make_room(struct window *window, size_t size)
     window->at = window->buffer = TAKE(buffer);
     window->end = window->at + unread;
     window->buffer_end = window->buffer + capacity;
-    return NULL;
-}
-
-struct pmuscope_error *window_fill(struct window *window, size_t wanted)
-{
-    while (window->fd >= 0 && window_size(window) < wanted) {
-        TRY(window_make_room(window, wanted - window_size(window)));
-        ssize_t got = TEMP_FAILURE_RETRY(
-            read(window->fd, (void *)window->end, (size_t)(window->buffer_end - window->end)));
-        if (got < 0)
-            return error_from_errno("cannot read");
-        if (!got)
-            window->fd = -1;
-        window->end += got;
-    }
     return NULL;
 }
 

@@ -13,12 +13,14 @@ struct window {
     /* Otherwise: */
     uint8_t *buffer, *buffer_end;
     bool lent; /* a record in `buffer` was handed out */
-    int fd;    /* -1 if the owner appends the bytes */
+    /* Appends some of the `wanted` bytes, or sets itself to NULL when it has no more. */
+    struct pmuscope_error *(*source)(struct window *window, size_t wanted);
+    bool may_continue; /* a new source may follow this one */
+    int fd;            /* of a pipe */
 };
 
 struct window window_over_mapping(struct blocks *blocks, const uint8_t *start, size_t size);
 struct window window_over_pipe(struct blocks *blocks, int fd);
-struct window window_for_appending(struct blocks *blocks);
 void window_free(struct window *window);
 
 static inline size_t window_size(const struct window *window)
@@ -27,7 +29,12 @@ static inline size_t window_size(const struct window *window)
 }
 
 /* Reads until `wanted` bytes are there or the input ends. It may change `at`. */
-MUST_CHECK struct pmuscope_error *window_fill(struct window *window, size_t wanted);
+MUST_CHECK static inline struct pmuscope_error *window_fill(struct window *window, size_t wanted)
+{
+    while (window->source && window_size(window) < wanted)
+        TRY(window->source(window, wanted - window_size(window)));
+    return NULL;
+}
 
 /* Makes room for at least `size` bytes between `end` and `buffer_end`. It may change `at`. */
 MUST_CHECK struct pmuscope_error *window_make_room(struct window *window, size_t size);

@@ -32,6 +32,11 @@ def record(kind, body=b"", misc=USER):
 ROUND = record(68)
 
 
+def extension(kind, payload=b"", version=1):
+    """One of pmuscope's own records."""
+    return record(65, padded(b"PMUSCOPE" + struct.pack("<HHI", kind, version, len(payload)) + payload))
+
+
 class Event:
     """Its records have the USUAL fields, unless `fields` says otherwise and the test adds them."""
 
