@@ -32,8 +32,10 @@ class Bench:
         self.folder = ROOT / "build/bench"
         self.folder.mkdir(exist_ok=True)
         self.store = self.folder / "store"
+        perf_cache, perf_config = self.folder / "perf-cache", self.folder / "perfconfig"
+        perf_config.write_text(f"[buildid]\ndir = {perf_cache}\n")
         self.environment = {**os.environ, "PMUSCOPE_STORE": str(self.store),
-                            "PERF_BUILDID_DIR": str(self.folder / "perf-cache"),
+                            "PERF_CONFIG": str(perf_config), "PERF_BUILDID_DIR": str(perf_cache),
                             "DEBUGINFOD_URLS": ""}
 
     def run(self, command: Command) -> str:

@@ -75,8 +75,9 @@ def recording(bench: Bench, name: str) -> pathlib.Path:
     for _ in range(ATTEMPTS):
         print(f"recording {name} at {frequency} Hz, size {size}", flush=True)
         draft.unlink(missing_ok=True)
-        bench.run(["env", "PATH=/usr/bin:/bin", "perf", "record", "--no-bpf-event", "-e", "cpu-clock",
-                   "-F", str(frequency), "-o", draft, *recipe.perf_arguments(size)])
+        bench.run(["env", "PATH=/usr/bin:/bin", "perf", "record", "--no-bpf-event",
+                   "-e", "cpu-clock", "-F", str(frequency), "-o", draft,
+                   *recipe.perf_arguments(size)])
         wanted = recipe.samples / count_samples(bench, draft)
         if abs(1 / wanted - 1) < TOLERANCE * 0.75:
             break

@@ -22,5 +22,6 @@ def run(bench: Bench) -> None:
             perf = bench.measure_once(["perf", *perf_words, "-i", path], PERF_LIMIT_SECONDS)
             stopped = ", where it was stopped" if perf.timed_out else ""
             bench.figure(f"{name}: {label}, times faster", perf.wall / ours.wall, "x",
-                         f"{ours.wall:.3f} s, {ours.wall / cat.wall:.1f}x cat, {ours.peak_mb:.0f} MB; "
-                         f"perf {perf.wall:.2f} s{stopped}", at_least=targets.get(name))
+                         f"{ours.wall:.3f} s, {ours.wall / cat.wall:.1f}x cat, "
+                         f"{ours.peak_mb:.0f} MB; perf {perf.wall:.2f} s{stopped}",
+                         at_least=targets.get(name))

@@ -14,7 +14,7 @@ def run(bench: Bench) -> None:
             ["cat", path])
         has_target = name != "many"
         bench.figure(f"{name}: report, times faster than perf", perf.wall / ours.wall, "x",
-                     f"{ours.wall:.3f} s against {perf.wall:.2f} s; {ours.wall / cat.wall:.1f}x cat",
+                     f"{ours.wall:.3f} s, {ours.wall / cat.wall:.1f}x cat; perf {perf.wall:.2f} s",
                      at_least=10 if has_target else None)
         # perf maps the whole recording. Ours is let go as it is read, and is not subtracted.
         perf_mb = perf.peak_mb - path.stat().st_size / 2**20
