@@ -117,20 +117,38 @@ static const char *read_name(struct symbol_table *table, const struct symbol_ent
     }
 }
 
-/* NULL when out of memory. */
-static const struct symbol *symbol_of(struct symbol_table *table, const struct symbol_entry *entry)
+struct made_symbol {
+    struct symbol symbol; /* first, so that a pointer to one is a pointer to the other */
+    const struct symbol_entry *entry;
+};
+
+static const struct made_symbol *make_symbol(struct symbol_table *table,
+                                             const struct symbol_entry *entry)
 {
     HOLD_LOCK(&table->lock);
     struct hash_entry *known = hash_map_put(&table->symbol_by_entry, (uintptr_t)entry);
     if (known && !known->pointer) {
-        struct symbol symbol = {.start = entry->start,
-                                .size = entry->size,
-                                .traits = entry->traits,
-                                .linkage_name = read_name(table, entry)};
-        if (symbol.linkage_name)
-            known->pointer = arena_copy(&table->arena, &symbol, sizeof(symbol));
+        struct made_symbol made = {{.start = entry->start,
+                                    .size = entry->size,
+                                    .traits = entry->traits,
+                                    .linkage_name = read_name(table, entry)},
+                                   entry};
+        if (made.symbol.linkage_name)
+            known->pointer = arena_copy(&table->arena, &made, sizeof(made));
     }
     return known ? known->pointer : NULL;
+}
+
+/* NULL when out of memory. */
+static const struct symbol *symbol_of(struct symbol_table *table, const struct symbol_entry *entry)
+{
+    size_t slot = (size_t)(entry - table->entries.items) % COUNT_OF(table->recent);
+    const struct made_symbol *made = atomic_load(&table->recent[slot]);
+    if (!made || made->entry != entry) {
+        made = make_symbol(table, entry);
+        atomic_store_explicit(&table->recent[slot], made, memory_order_release);
+    }
+    return made ? &made->symbol : NULL;
 }
 
 const char *symbol_table_name(struct symbol_table *table, const struct symbol_entry *entry)

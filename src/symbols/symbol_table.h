@@ -54,6 +54,7 @@ struct symbol_table {
 
     pthread_mutex_t lock;
     struct hash_map symbol_by_entry;
+    const struct made_symbol *_Atomic recent[256]; /* spares most lookups the lock */
     struct arena arena;
 };
 
