@@ -38,8 +38,9 @@ struct profile_collector {
     /* The shared profile's numbers for ours, as far as it has been told. */
     VECTOR(uint32_t) shared_locations, shared_nodes, shared_contexts;
 
-    size_t evicted_count;
-    struct leaf cached[CACHED_LEAVES], evicted[EVICTED_LEAVES];
+    /* A sample waits in `arriving` while its place in `cached` is fetched. */
+    size_t arrivals, evicted_count;
+    struct leaf arriving[PREFETCH_AHEAD], cached[CACHED_LEAVES], evicted[EVICTED_LEAVES];
     struct recent recent[RECENT_THREADS];
     struct stack_reader reader;
 };
@@ -111,19 +112,30 @@ static struct pmuscope_error *share_callers_and_contexts(struct profile_collecto
     return NULL;
 }
 
+/* A loop for each table, so that its cache misses overlap. */
 static struct pmuscope_error *share_leaves(struct profile_collector *collector)
 {
     struct profile *shared = collector->shared;
+    const struct leaf *leaves = collector->evicted;
+    size_t count = collector->evicted_count;
+    uint32_t locations[EVICTED_LEAVES], nodes[EVICTED_LEAVES];
     TRY(share_callers_and_contexts(collector));
-    for (size_t i = 0; i < collector->evicted_count; i++) {
-        const struct leaf *leaf = &collector->evicted[i];
-        uint32_t location, node = collector->shared_nodes.items[leaf->caller];
-        if (i + PREFETCH_AHEAD < collector->evicted_count)
-            location_map_prefetch(&shared->id_by_location, leaf[PREFETCH_AHEAD].location);
-        TRY(number_location(shared, leaf->location, &location));
-        TRY(call_tree_descend(&shared->stacks.tree, &node, location));
-        TRY(stack_set_add(&shared->stacks, collector->shared_contexts.items[leaf->context], node,
-                          leaf->weight));
+    for (size_t i = 0, ahead = PREFETCH_AHEAD; i < count; i++, ahead++) {
+        if (ahead < count)
+            location_map_prefetch(&shared->id_by_location, leaves[ahead].location);
+        TRY(number_location(shared, leaves[i].location, &locations[i]));
+        nodes[i] = collector->shared_nodes.items[leaves[i].caller];
+    }
+    for (size_t i = 0, ahead = PREFETCH_AHEAD; i < count; i++, ahead++) {
+        if (ahead < count)
+            call_tree_prefetch(&shared->stacks.tree, nodes[ahead], locations[ahead]);
+        TRY(call_tree_descend(&shared->stacks.tree, &nodes[i], locations[i]));
+    }
+    for (size_t i = 0, ahead = PREFETCH_AHEAD; i < count; i++, ahead++) {
+        if (ahead < count)
+            stack_set_prefetch(&shared->stacks, nodes[ahead]);
+        TRY(stack_set_add(&shared->stacks, collector->shared_contexts.items[leaves[i].context],
+                          nodes[i], leaves[i].weight));
     }
     return NULL;
 }
@@ -146,8 +158,33 @@ static struct pmuscope_error *evict(struct profile_collector *collector, struct 
     return collector->evicted_count == EVICTED_LEAVES ? hand_over_evicted(collector) : NULL;
 }
 
+static struct leaf *place_in_cache(struct profile_collector *collector, const struct leaf *leaf)
+{
+    uint64_t key = hash_key_of_pair(leaf->context, leaf->caller);
+    return &collector->cached[hash_combine(key, leaf->location.offset) % CACHED_LEAVES];
+}
+
+static inline struct pmuscope_error *admit(struct profile_collector *collector, struct leaf *leaf)
+{
+    if (!leaf->weight.samples)
+        return NULL;
+    struct leaf *place = place_in_cache(collector, leaf);
+    if (place->location.offset == leaf->location.offset &&
+        place->location.binary == leaf->location.binary && place->caller == leaf->caller &&
+        place->context == leaf->context) {
+        weight_add(&place->weight, leaf->weight);
+    } else {
+        TRY(evict(collector, place));
+        *place = *leaf;
+    }
+    leaf->weight.samples = 0;
+    return NULL;
+}
+
 struct pmuscope_error *profile_collector_flush(struct profile_collector *collector)
 {
+    for (size_t i = 0; i < PREFETCH_AHEAD; i++)
+        TRY(admit(collector, &collector->arriving[i]));
     for (size_t i = 0; i < CACHED_LEAVES; i++)
         TRY(evict(collector, &collector->cached[i]));
     return hand_over_evicted(collector);
@@ -221,21 +258,18 @@ struct pmuscope_error *profile_collect(struct profile_collector *collector,
     struct recent *recent = &collector->recent[walked->task->tid % RECENT_THREADS];
     struct call_stack stack = stack_of_leaf(walked);
     uint32_t caller;
-    if (!collector->options->leaves_only)
+    if (!collector->options->leaves_only && (walked->sample.fields & STACK_FIELDS))
         TRY(stack_read(&collector->reader, walked, &stack));
     TRY(update_context(collector, walked, recent));
     TRY(find_caller(collector, walked, &stack, recent, &caller));
     collector->own.cut_samples += stack.cut;
 
     struct code_location location = stack_locate(&collector->reader, walked, &stack, 0);
-    uint64_t hash = hash_combine(hash_key_of_pair(recent->context_id, caller), location.offset);
-    struct leaf *leaf = &collector->cached[hash % CACHED_LEAVES];
-    if (leaf->location.offset != location.offset || leaf->location.binary != location.binary ||
-        leaf->caller != caller || leaf->context != recent->context_id) {
-        TRY(evict(collector, leaf));
-        *leaf =
-            (struct leaf){.location = location, .caller = caller, .context = recent->context_id};
-    }
-    weight_add(&leaf->weight, (struct weight){1, walked->sample.period});
+    struct leaf *leaf = &collector->arriving[collector->arrivals++ % PREFETCH_AHEAD];
+    TRY(admit(collector, leaf));
+    *leaf = (struct leaf){location, caller, recent->context_id, {1, walked->sample.period}};
+    const struct leaf *place = place_in_cache(collector, leaf);
+    __builtin_prefetch(place);
+    __builtin_prefetch(&place->weight.period);
     return NULL;
 }

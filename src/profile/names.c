@@ -7,7 +7,8 @@
 #include "profile/location_map.h"
 
 enum {
-    LOCATIONS_PER_JOB = 512
+    LOCATIONS_PER_JOB = 512,
+    PREFETCH_AHEAD = 8
 };
 
 /* What the threads find out about one location. */
@@ -96,8 +97,13 @@ static struct pmuscope_error *run_job(void *context, size_t index)
 {
     struct lookups *lookups = context;
     struct job *job = &lookups->jobs.items[index];
-    for (size_t i = job->start; i < job->end; i++)
-        TRY(look_up(lookups, lookups->order.items[i], &job->arena));
+    const uint32_t *order = lookups->order.items;
+    for (size_t i = job->start; i < job->end; i++) {
+        uint32_t ahead = order[MIN(i + PREFETCH_AHEAD, job->end - 1)];
+        __builtin_prefetch(&lookups->locations[ahead]);
+        __builtin_prefetch(&lookups->results.items[ahead], 1);
+        TRY(look_up(lookups, order[i], &job->arena));
+    }
     return NULL;
 }
 

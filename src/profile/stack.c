@@ -23,15 +23,6 @@ bool event_has_stacks(const struct recorded_event *event)
            has_lbr_stacks(&event->attr);
 }
 
-struct call_stack stack_of_leaf(const struct walked_sample *walked)
-{
-    unsigned mode = sample_cpu_mode(&walked->sample);
-    return (struct call_stack){.addresses = &walked->sample.ip,
-                               .depth = 1,
-                               .kernel_depth = mode == PERF_RECORD_MISC_KERNEL,
-                               .foreign = mode > PERF_RECORD_MISC_USER};
-}
-
 /* The part of the chain that one context's marker heads. */
 struct chain_part {
     const unaligned_u64 *addresses;

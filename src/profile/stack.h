@@ -8,6 +8,8 @@ enum {
     STACK_MAX_DEPTH = 8192
 };
 
+#define STACK_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_BRANCH_STACK)
+
 struct call_stack {
     const uint64_t *addresses; /* innermost first; never empty */
     size_t depth;
@@ -35,7 +37,14 @@ MUST_CHECK struct pmuscope_error *stack_read(struct stack_reader *reader,
                                              struct call_stack *stack);
 
 /* The sampled address alone. */
-struct call_stack stack_of_leaf(const struct walked_sample *walked);
+static inline struct call_stack stack_of_leaf(const struct walked_sample *walked)
+{
+    unsigned mode = sample_cpu_mode(&walked->sample);
+    return (struct call_stack){.addresses = &walked->sample.ip,
+                               .depth = 1,
+                               .kernel_depth = mode == PERF_RECORD_MISC_KERNEL,
+                               .foreign = mode > PERF_RECORD_MISC_USER};
+}
 
 /* A return address may already be in the next function or line, so it is looked up one byte early.
  */

@@ -25,6 +25,14 @@ struct call_tree {
 MUST_CHECK struct pmuscope_error *call_tree_descend(struct call_tree *tree, uint32_t *node,
                                                     uint32_t item);
 
+static inline void call_tree_prefetch(const struct call_tree *tree, uint32_t node, uint32_t item)
+{
+    if (node != ROOT_NODE)
+        hash_map_prefetch(&tree->child_by_parent_and_item, hash_key_of_pair(node, item));
+    else if (item < tree->root_child_by_item.count)
+        __builtin_prefetch(&tree->root_child_by_item.items[item]);
+}
+
 struct item_path {
     uint32_t *items;
     size_t count, capacity;
@@ -51,6 +59,12 @@ struct stack_set {
 
 MUST_CHECK struct pmuscope_error *stack_set_add(struct stack_set *set, uint32_t context,
                                                 uint32_t node, struct weight weight);
+
+static inline void stack_set_prefetch(const struct stack_set *set, uint32_t node)
+{
+    if (node < set->first_entry_by_node.count && set->first_entry_by_node.items[node])
+        __builtin_prefetch(&set->entries.items[set->first_entry_by_node.items[node] - 1]);
+}
 
 #define DROPPED_CONTEXT UINT32_MAX
 

@@ -9,8 +9,15 @@ enum {
 };
 #define BATCH_MAX_BYTES MIB
 
+/* Samples in a row that differ in their records only. Every byte of a batch crosses cores. */
+struct sample_run {
+    struct bound_sample first;
+    size_t start; /* in the batch's records */
+};
+
 struct batch {
-    VECTOR(struct bound_sample) samples;
+    VECTOR(const struct record *) records;
+    VECTOR(struct sample_run) runs;
     struct arena copies;
     size_t bytes;
     uint64_t oldest_position;
@@ -49,10 +56,11 @@ static struct batch *batch_at(const struct workers *pool, uint64_t number)
     return &pool->ring[number % pool->ring_size];
 }
 
-static struct pmuscope_error *run_sample(struct worker *worker, const struct bound_sample *bound)
+static struct pmuscope_error *run_sample(struct worker *worker, const struct bound_sample *bound,
+                                         const struct record *record)
 {
     struct walked_sample walked;
-    if (UNLIKELY(!sample_parse(&bound->layout->attr, bound->record, &walked.sample))) {
+    if (UNLIKELY(!sample_parse(&bound->layout->attr, record, &walked.sample))) {
         worker->malformed++;
         return NULL;
     }
@@ -76,15 +84,18 @@ static struct pmuscope_error *run_sample(struct worker *worker, const struct bou
 static struct pmuscope_error *run_samples(struct worker *worker, const struct batch *batch)
 {
     enum {
-        AHEAD = 2,
+        AHEAD = 6,
         PREFETCHED_BYTES = 256,
         CACHE_LINE = 64
     };
-    for (size_t i = 0; i < batch->samples.count; i++) {
-        if (i + AHEAD < batch->samples.count)
+    const struct record *const *records = batch->records.items;
+    const struct sample_run *run = batch->runs.items, *last = VECTOR_LAST(&batch->runs);
+    for (size_t i = 0, count = batch->records.count; i < count; i++) {
+        if (i + AHEAD < count)
             for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
-                __builtin_prefetch((const char *)batch->samples.items[i + AHEAD].record + at);
-        TRY(run_sample(worker, &batch->samples.items[i]));
+                __builtin_prefetch((const char *)records[i + AHEAD] + at);
+        run += run != last && run[1].start == i;
+        TRY(run_sample(worker, &run->first, records[i]));
     }
     return NULL;
 }
@@ -155,7 +166,7 @@ static void start_batch(struct workers *pool)
 {
     struct batch *batch = pool->current = batch_at(pool, pool->filling);
     arena_free(&batch->copies);
-    batch->samples.count = batch->bytes = 0;
+    batch->records.count = batch->runs.count = batch->bytes = 0;
     batch->oldest_position = UINT64_MAX;
     batch->done = false;
 }
@@ -207,7 +218,8 @@ void workers_destroy(struct workers *pool)
         free(worker);
     }
     for (size_t i = 0; i < pool->ring_size; i++) {
-        VECTOR_FREE(&pool->ring[i].samples);
+        VECTOR_FREE(&pool->ring[i].records);
+        VECTOR_FREE(&pool->ring[i].runs);
         arena_free(&pool->ring[i].copies);
     }
     pmuscope_error_free(pool->error);
@@ -222,7 +234,7 @@ struct pmuscope_error *workers_flush(struct workers *pool, bool wait)
     if (!wait && pool->all.count < pool->max_workers)
         TRY(add_worker(pool));
     pthread_mutex_lock(&pool->lock);
-    pool->filling += pool->current->samples.count != 0;
+    pool->filling += pool->current->records.count != 0;
     if (!wait)
         pthread_cond_signal(&pool->work_came);
     size_t tolerated = wait ? 0 : pool->ring_size - 1;
@@ -239,14 +251,22 @@ struct pmuscope_error *workers_flush(struct workers *pool, bool wait)
     return error;
 }
 
+static bool is_bound_alike(const struct bound_sample *a, const struct bound_sample *b)
+{
+    return a->task == b->task && a->event == b->event && a->layout == b->layout &&
+           a->region == b->region && a->counter == b->counter && a->period == b->period;
+}
+
 struct pmuscope_error *workers_add(struct workers *pool, const struct bound_sample *sample,
                                    uint64_t position)
 {
     struct batch *batch = pool->current;
-    TRY(VECTOR_PUSH(&batch->samples, *sample));
+    if (!batch->runs.count || !is_bound_alike(&VECTOR_LAST(&batch->runs)->first, sample))
+        TRY(VECTOR_PUSH(&batch->runs, (struct sample_run){*sample, batch->records.count}));
+    TRY(VECTOR_PUSH(&batch->records, sample->record));
     batch->oldest_position = MIN(batch->oldest_position, position);
     batch->bytes += sample->record->size;
-    bool full = batch->samples.count == BATCH_MAX_SAMPLES || batch->bytes >= BATCH_MAX_BYTES;
+    bool full = batch->records.count == BATCH_MAX_SAMPLES || batch->bytes >= BATCH_MAX_BYTES;
     return full ? workers_flush(pool, false) : NULL;
 }
 

@@ -18,23 +18,23 @@ struct workers;
 
 MUST_CHECK struct pmuscope_error *workers_create(struct analysis *analysis,
                                                  const struct walk_consumer *consumer,
-                                                 struct workers **workers);
-void workers_destroy(struct workers *workers);
+                                                 struct workers **pool);
+void workers_destroy(struct workers *pool);
 DEFINE_CLEANUP(workers)
 
 /* `position` is the record's in the reader. */
-MUST_CHECK struct pmuscope_error *workers_add(struct workers *workers,
+MUST_CHECK struct pmuscope_error *workers_add(struct workers *pool,
                                               const struct bound_sample *sample, uint64_t position);
 
 /* For a record that is not the reader's. */
-MUST_CHECK struct pmuscope_error *workers_add_copy(struct workers *workers,
+MUST_CHECK struct pmuscope_error *workers_add_copy(struct workers *pool,
                                                    struct bound_sample sample);
 
 /* Hands on what has gathered. With `wait`, returns when all of it is done. */
-MUST_CHECK struct pmuscope_error *workers_flush(struct workers *workers, bool wait);
+MUST_CHECK struct pmuscope_error *workers_flush(struct workers *pool, bool wait);
 
 /* The position of the oldest record that is still in use, or UINT64_MAX. */
-uint64_t workers_oldest_position(struct workers *workers);
+uint64_t workers_oldest_position(struct workers *pool);
 
 /* Waits for the work, and merges the results into the consumer and the analysis. */
-MUST_CHECK struct pmuscope_error *workers_finish(struct workers *workers);
+MUST_CHECK struct pmuscope_error *workers_finish(struct workers *pool);
