@@ -248,14 +248,29 @@ static struct pmuscope_error *match_function(struct matching *matching, enum sid
             file->twin->matched = file->matched;
     }
     file->matched->names[side] = file->name;
-    struct matched_function matched = {indexed->name, file->matched, function->inlined};
+    struct matched_function matched = {indexed->name, file->matched, false};
     if (!matched.name) {
         /* An address means the same only in the same build. */
         bool is_comparable = file->twin && is_same_build(file, file->twin);
         TRY(intern_text(&matching->texts, is_comparable ? function->label : UNNAMED_CODE,
                         &matched.name));
     }
+    if (intern_find(&matching->functions, &matched, sizeof(matched), id))
+        return NULL;
+    matched.inlined = function->inlined;
     return intern(&matching->functions, &matched, sizeof(matched), id);
+}
+
+/* These go first, so that an inlined copy joins its function even if only one build inlines it. */
+static struct pmuscope_error *match_whole_functions(struct matcher *matcher, enum side side,
+                                                    const struct names *names)
+{
+    uint32_t id;
+    for (size_t i = 0; i < names->functions.count; i++)
+        if (!names->functions.items[i]->inlined)
+            TRY(match_function(matcher->matching, side, names->functions.items[i],
+                               &matcher->sides[side].functions.items[i], &id));
+    return NULL;
 }
 
 static struct pmuscope_error *match_side(struct matcher *matcher, enum side side,
@@ -280,6 +295,8 @@ struct pmuscope_error *matching_build(struct matching *matching,
         TRY(index_side(matching, &matcher.sides[side], names[side]));
     TRY(pair_by_identity(&matcher));
     TRY(pair_by_functions(&matcher));
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        TRY(match_whole_functions(&matcher, side, names[side]));
     for (enum side side = 0; side < SIDE_COUNT; side++)
         TRY(match_side(&matcher, side, names[side]));
     return NULL;

@@ -19,7 +19,7 @@ struct matched_file {
 struct matched_function {
     const char *name;
     const struct matched_file *file;
-    uint64_t inlined;
+    uint64_t inlined; /* everywhere, in both recordings */
 };
 
 /* A zeroed matching is empty. */

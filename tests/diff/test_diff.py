@@ -121,6 +121,14 @@ def test_callees_and_inlined_functions_on_request(pmuscope, cast):
     assert rows(pmuscope, "--children", "a", "b")["descend"]["change"] == 300 * MILLISECOND
 
 
+def test_a_function_that_only_one_build_inlines_keeps_its_row(pmuscope, cast, compile_program):
+    apart = compile_program("export/programs/cast.c", "-Dalways_inline=noipa")
+    pair = stage("a", cast, wrapper=300), stage("b", apart, tucked_in=300)
+    assert verdicts(pmuscope, *pair) == {"wrapper": "shrank", "tucked_in": "grew"}
+    [row] = pmuscope.json("diff", "--inline", *pair)["events"][0]["rows"]
+    assert (row["symbol"], row["change"], "inlined" in row) == ("tucked_in", 0, False)
+
+
 def test_a_compilers_clone_matches_its_original(pmuscope, cast, tmp_path):
     product.run("objcopy", "--redefine-sym", "solve=solve.constprop.0", "-R", ".note.gnu.build-id",
                 cast, "cloned")
