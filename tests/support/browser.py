@@ -10,7 +10,9 @@ import tempfile
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--hide-scrollbars",
-         "--remote-debugging-pipe"]
+         "--remote-debugging-pipe", "--host-resolver-rules=MAP * ~NOTFOUND",
+         # It opens only our own pages, and has no sandbox as root or in most containers.
+         "--no-sandbox"]
 PATIENCE = 120
 SHIFT = 8
 READY = """new Promise((done) => {
@@ -26,10 +28,9 @@ class Browser:
 
     def __init__(self, program="chromium"):
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        flags = FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else [])
         # The browser reads commands from descriptor 3 and answers on 4.
         self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program, *flags,
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program, *FLAGS,
              f"--user-data-dir={self.profile.name}", "about:blank"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
         self.unread, self.last_id, self.session, self.events = b"", 0, {}, []
