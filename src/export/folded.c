@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/label.h"
 #include "profile/view.h"
 
 /* The stacks again, as texts: functions that share a name must share a line. */
@@ -26,17 +27,12 @@ static struct pmuscope_error *add_word(struct folding *folding, const char *text
     return intern(&folding->words, word, strlen(word), id);
 }
 
-/* An address means little without its file. */
 static struct pmuscope_error *add_function(struct folding *folding, const struct function *function,
                                            uint32_t *id)
 {
-    if (function->symbol || function->index == CUT_LOCATION)
-        return add_word(folding, function_name(function), id);
-    if (!function->binary)
-        return add_word(folding, UNKNOWN_NAME, id);
-    AUTO_FREE char *text = text_format("%s+%s", function->file_name, function->label);
-    TRY_ALLOC(text);
-    return add_word(folding, text, id);
+    AUTO_FREE char *name = function_full_name(function);
+    TRY_ALLOC(name);
+    return add_word(folding, name, id);
 }
 
 static struct pmuscope_error *fold(struct folding *folding, const struct profile *profile,
