@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/pages.h"
+
 struct arena_block {
     struct arena_block *previous;
     size_t size;
@@ -10,11 +12,13 @@ struct arena_block {
 
 static bool add_block(struct arena *arena, size_t needed)
 {
-    size_t size = arena->blocks ? MIN(2 * arena->blocks->size, 256 * KIB) : KIB;
-    size = MAX(size, needed);
+    /* Large blocks grow slowly, so that little of the last one goes unused. */
+    size_t last = arena->blocks ? arena->blocks->size : KIB / 2;
+    size_t size = MAX(last < 256 * KIB ? 2 * last : MIN(last + last / 2, 16 * MIB), needed);
     struct arena_block *block = calloc(1, sizeof(*block) + size);
     if (!block)
         return false;
+    pages_prefer_huge(block, size);
     block->previous = arena->blocks;
     block->size = size;
     *arena = (struct arena){.blocks = block, .next = block->bytes, .left = size};

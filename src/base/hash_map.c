@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/pages.h"
+
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
     const char *at = bytes;
@@ -22,7 +24,7 @@ static bool grow(struct hash_map *map)
     };
     struct hash_map grown = *map;
     grown.capacity = MAX(2 * map->capacity, SMALLEST_CAPACITY);
-    grown.slots = calloc(grown.capacity + 1, sizeof(*grown.slots));
+    grown.slots = pages_allocate_dense(grown.capacity + 1, sizeof(*grown.slots));
     if (!grown.slots)
         return false;
     for (size_t i = 0; i < map->capacity; i++)

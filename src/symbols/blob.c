@@ -9,6 +9,7 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "base/pages.h"
 
 #define XZ_MEMORY_LIMIT (256 * MIB)
 #define XZ_MAX_RATIO 256
@@ -22,15 +23,6 @@ struct file_stamp file_stamp_of(const struct stat *status)
                                               (uint64_t)status->st_mtim.tv_nsec};
 }
 
-/* Faulting small pages in takes half as long as inflating into them. */
-static void prefer_huge_pages(uint8_t *bytes, size_t size)
-{
-    const size_t huge_page = 2 * MIB;
-    size_t lead = -(uintptr_t)bytes % huge_page;
-    if (size >= lead + huge_page)
-        madvise(bytes + lead, (size - lead) / huge_page * huge_page, MADV_HUGEPAGE);
-}
-
 struct pmuscope_error *blob_allocate(size_t size, struct blob **blob)
 {
     if (size > BLOB_MAX_EXPANDED_SIZE)
@@ -41,7 +33,7 @@ struct pmuscope_error *blob_allocate(size_t size, struct blob **blob)
     TRY_ALLOC(made->bytes = calloc(1, size + 1));
     made->size = size;
     made->fd = -1;
-    prefer_huge_pages(made->bytes, size);
+    pages_prefer_huge(made->bytes, size);
     *blob = TAKE(made);
     return NULL;
 }
