@@ -109,11 +109,12 @@ static struct pmuscope_error *add_access(struct worker *worker, const struct tas
     TRY(find_site(worker, &site, &id));
     union outcome_key key = {{access->latency & MEMORY_MAX_LATENCY, access->kind & 7,
                               access->level & 31, access->tlb & 15, id & ((1U << SITE_BITS) - 1)}};
+    hash_map_prefetch(&worker->samples_by_outcome, key.bits);
+    if (access->address && worker->collection->options.with_touches)
+        TRY(add_touch(worker, task, access, id, offset));
     TRY_ALLOC(entry = hash_map_put(&worker->samples_by_outcome, key.bits));
     entry->number++;
-    if (!access->address || !worker->collection->options.with_touches)
-        return NULL;
-    return add_touch(worker, task, access, id, offset);
+    return NULL;
 }
 
 static struct pmuscope_error *take_sample(void *context, const struct walked_sample *walked)

@@ -1,5 +1,7 @@
 #include "profile/touches.h"
 
+#include "base/pages.h"
+
 enum {
     DIGIT_BITS = 11,
     DIGIT_VALUES = 1 << DIGIT_BITS,
@@ -43,9 +45,13 @@ struct pmuscope_error *touch_table_add(struct touch_table *table, const struct t
 
     TRY(sum_waiting(table, waiting));
     *waiting = (struct waiting_touch){hash_combine(who, touch->address), *touch};
-    if (table->by_hash.slots)
-        __builtin_prefetch(
-            &table->by_hash.slots[hash_u64(waiting->hash) & (table->by_hash.capacity - 1)]);
+    hash_map_prefetch(&table->by_hash, waiting->hash);
+    uint64_t halfway = table->waiting[(table->added + TOUCHES_AHEAD / 2) % TOUCHES_AHEAD].hash;
+    const struct touch *sum = hash_map_pointer(&table->by_hash, halfway);
+    if (sum) {
+        __builtin_prefetch(sum);
+        __builtin_prefetch(&sum->modified);
+    }
     return NULL;
 }
 
@@ -64,6 +70,8 @@ struct pmuscope_error *touch_list_absorb(struct touch_list *list, struct touch_t
     TRY(VECTOR_PUSH(&list->arenas, table->arena));
     table->arena = (struct arena){0};
     hash_map_free(&table->by_hash);
+    TRY(VECTOR_RESERVE(list, list->count + table->all.count));
+    pages_prefer_huge(list->items, list->capacity * sizeof(*list->items));
     VECTOR_FOR_EACH(each, &table->all) {
         struct touch *touch = *each;
         touch->site = sites[touch->site];
@@ -98,7 +106,7 @@ static void deal_by_digit(const struct touch_list *from, struct listed_touch *to
 /* A radix sort: with qsort this was a third of a large report. */
 struct pmuscope_error *touch_list_sort(struct touch_list *list)
 {
-    AUTO_FREE struct listed_touch *spare = calloc(list->count + 1, sizeof(*spare));
+    AUTO_FREE struct listed_touch *spare = pages_allocate_dense(list->count + 1, sizeof(*spare));
     unsigned __int128 varying = 0;
 
     TRY_ALLOC(spare);
