@@ -1,10 +1,9 @@
 #include "perfdata/tracepoints.h"
 
-#include <event-parse.h>
 #include <pthread.h>
 
 #include "base/text.h"
-#include "perfdata/tracing_data.h"
+#include "perfdata/tracepoint_guard.h"
 
 struct tracepoints {
     const struct recording *recording;
@@ -15,17 +14,34 @@ struct tracepoints {
     uint8_t copy[3 * (UINT16_MAX + 1)];
 };
 
-static struct pmuscope_error *learn_format(void *context, const struct tracepoint_format *format)
+struct format_choice {
+    struct hash_map wanted; /* by id; 1 once the format was found */
+    VECTOR(struct tracepoint_format) formats;
+};
+
+static void format_choice_free(struct format_choice *choice)
 {
-    struct tracepoints *tracepoints = context;
-    VECTOR_FOR_EACH(event, &tracepoints->recording->events) {
-        if ((*event)->attr.type == PERF_TYPE_TRACEPOINT && (*event)->attr.config == format->id) {
-            tep_parse_event(tracepoints->handle, (const char *)format->text.at, format->text.left,
-                            format->system);
-            break;
-        }
-    }
-    return NULL;
+    hash_map_free(&choice->wanted);
+    VECTOR_FREE(&choice->formats);
+}
+
+static struct pmuscope_error *choose_format(void *context, const struct tracepoint_format *format)
+{
+    struct format_choice *choice = context;
+    struct hash_entry *entry = hash_map_find(&choice->wanted, format->id);
+    return entry && !entry->number++ ? VECTOR_PUSH(&choice->formats, *format) : NULL;
+}
+
+static struct pmuscope_error *learn_formats(struct tracepoints *tracepoints)
+{
+    const struct recording *recording = tracepoints->recording;
+    CLEANUP(format_choice_free) struct format_choice choice = {0};
+    VECTOR_FOR_EACH(event, &recording->events)
+        if ((*event)->attr.type == PERF_TYPE_TRACEPOINT)
+            TRY_ALLOC(hash_map_put(&choice.wanted, (*event)->attr.config));
+    /* The reader has told of any damage in them. */
+    succeeded(tracing_data_for_each_format(recording->tracing_data, choose_format, &choice));
+    return tracepoint_guard_learn(tracepoints->handle, choice.formats.items, choice.formats.count);
 }
 
 static char *name_function(void *context, unsigned long long *address, char **module)
@@ -70,8 +86,7 @@ struct pmuscope_error *tracepoints_create(const struct recording *recording,
     if (tep_set_function_resolver(tracepoints->handle, name_function, &tracepoints->namer) < 0)
         return error_no_memory();
     TRY(learn_strings(tracepoints));
-    /* The reader has told of any damage in them. */
-    succeeded(tracing_data_for_each_format(recording->tracing_data, learn_format, tracepoints));
+    TRY(learn_formats(tracepoints));
     *created = TAKE(tracepoints);
     return NULL;
 }
@@ -136,6 +151,8 @@ struct pmuscope_error *tracepoints_text(struct tracepoints *tracepoints,
     pthread_mutex_lock(&tracepoints->lock);
     tracepoints->namer = namer;
     struct tep_event *format = find_format(tracepoints, event, sample);
+    if (format && !tracepoint_guard_passes(format, cursor_over(sample->raw, sample->raw_size)))
+        format = NULL;
     *text = format ? print_sample(tracepoints, format, sample) : NULL;
     pthread_mutex_unlock(&tracepoints->lock);
     return format && !*text ? error_no_memory() : NULL;

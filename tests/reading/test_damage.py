@@ -194,22 +194,23 @@ def test_the_deepest_chain_that_a_record_holds(pmuscope):
     assert len(pmuscope.json_lines("script")[0]["stack"]) == 8183
 
 
-def damaged_copies(pmuscope, copies, *commands):
-    """For each copy of perf.data with 8 bytes changed, the share of its samples that `report` finds."""
-    whole = pathlib.Path("perf.data").read_bytes()
-    samples = pmuscope.json("info")["samples"]
-    shares = []
-    for seed in range(copies):
-        chance, copy = random.Random(seed), bytearray(whole)
-        for at in chance.sample(range(len(copy)), 8):
-            copy[at] ^= chance.randrange(1, 256)
-        pathlib.Path("copy.data").write_bytes(copy)
-        report, *others = (pmuscope(*command.split(), "-i", "copy.data", status=None, timeout=30)
-                           for command in ("report --json", *commands))
-        assert all(result.returncode in (0, 1) for result in (report, *others)), f"seed {seed}"
-        events = [] if report.returncode else json.loads(report.stdout)["events"]
-        shares.append(sum(event["samples"] for event in events) / samples)
-    return shares
+def damaged_copies(whole, places):
+    """Each has 8 bytes changed, and its seed in its name."""
+    for seed in range(COPIES):
+        chance, content, copy = random.Random(seed), bytearray(whole), pathlib.Path(f"{seed}.data")
+        for at in chance.sample(places, 8):
+            content[at] ^= chance.randrange(1, 256)
+        copy.write_bytes(content)
+        yield copy
+        copy.unlink()
+
+
+def samples_found(pmuscope, path):
+    report, script = (pmuscope(*command, "-i", path, status=None, timeout=30)
+                      for command in (("report", "--json"), ("script",)))
+    assert report.returncode in (0, 1) and script.returncode == report.returncode, path
+    events = [] if report.returncode else json.loads(report.stdout)["events"]
+    return sum(event["samples"] for event in events)
 
 
 @pytest.mark.parametrize("recorder, options", [
@@ -218,10 +219,36 @@ def test_random_damage(pmuscope, perf, program, recorder, options):
     arguments = ("-o", "perf.data", "-e", "cpu-clock:u", "-F", "8000", *options.split(), program,
                  "threads")
     perf.record(*arguments) if recorder == "perf" else pmuscope("record", *arguments)
-    shares = damaged_copies(pmuscope, COPIES, "script")
+    whole, samples = pathlib.Path("perf.data").read_bytes(), samples_found(pmuscope, "perf.data")
+    shares = [samples_found(pmuscope, copy) / samples
+              for copy in damaged_copies(whole, range(len(whole)))]
     good = sum(share >= 0.95 for share in shares)
     print(f"{good} of {COPIES} copies gave 95% of their samples; "
           f"on average they gave {sum(shares) / COPIES:.1%}")
     # A few copies are too few to measure a rate by, and a compressed byte stands for many.
     if "-z" not in options:
         assert good >= (0.95 if COPIES >= 500 else 0.7) * COPIES
+
+
+def test_random_damage_to_tracepoint_formats(pmuscope, perf):
+    product.need_root()
+    perf.record("-o", "perf.data", "-e", "sched:sched_switch,sched:sched_process_exec,kmem:mm_page_alloc,"
+                "timer:hrtimer_start", "sleep", "0.01")
+    whole = pathlib.Path("perf.data").read_bytes()
+    formats = range(whole.index(b"\nformat:\n"), whole.index(b"\n", whole.rindex(b"print fmt:")))
+    for copy in damaged_copies(whole, formats):
+        for options in (), ("--json",):
+            pmuscope("script", "-i", copy, *options, timeout=30)
+
+
+@pytest.mark.parametrize("print_format, value, printed", [
+    ('"%d", 12 / REC->x', 4, "3"), ('"%d", 12 / REC->x', 0, "[fields unreadable]"),
+    ('"%s", __print_hex(REC->x, REC->x)', 1 << 30, "[fields unreadable]"),
+    ('"%d", REC->x % 0', 4, "[FAILED TO PARSE] x=4"),
+    ('"%s", __print_flags(REC->y, "|", { 1, "A" })', 4, "[FAILED TO PARSE] x=4")])
+def test_tracepoints_that_would_crash_libtraceevent(pmuscope, print_format, value, printed):
+    event = Event("test:said", kind=2, config=7, fields=perfdata.USUAL | perfdata.RAW)
+    perfdata.write([event], [event.sample(1, 0x10, after=perfdata.traced(7, value))],
+                   features={1: perfdata.tracing_data(7, "int x", print_format)})
+    assert pmuscope("script", "-F", "trace").stdout == printed + "\n"
+    assert pmuscope.json_lines("script")[0]["fields"] == {"x": value}

@@ -49,7 +49,7 @@ def test_tracepoints(pmuscope, perf):
                 "sched:sched_process_exec,sched:sched_switch,timer:hrtimer_start", "sleep", "0.01")
     assert "function=hrtimer_wakeup" in same_output(pmuscope, perf, "-G")
     assert "\n\t" in same_output(pmuscope, perf, "--max-stack", "1")
-    fields = pmuscope.json_lines("script")[0]["fields"]
+    fields = pmuscope.json_lines("script", "-e", "sched:sched_process_exec")[0]["fields"]
     assert fields["filename"].endswith("/sleep") and fields["pid"] == fields["old_pid"]
 
 
