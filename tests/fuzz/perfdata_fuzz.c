@@ -1,8 +1,9 @@
-/* A whole recording: reading, task states, stacks, totals and names. */
+/* A whole recording: reading, tracepoints, task states, stacks, totals and names. */
 #include <sys/mman.h>
 
 #include "base/file.h"
 #include "perfdata/summary.h"
+#include "perfdata/tracepoints.h"
 #include "profile/table.h"
 
 static struct pmuscope_error *summarize(const char *path)
@@ -13,22 +14,49 @@ static struct pmuscope_error *summarize(const char *path)
     return recording_summarize(reader, NULL, NULL, &summary);
 }
 
-static struct pmuscope_error *report(const char *path)
+static struct pmuscope_error *report(const struct analysis_options *options)
 {
-    /* The empty folder keeps this machine's binaries out of it. */
-    struct analysis_options options = {
-        .input = path, .symbols = {.symfs = "/var/empty/pmuscope", .kallsyms = "/dev/null"}};
     unsigned keys = KEY_BIT(KEY_SYMBOL) | KEY_BIT(KEY_TID) | KEY_BIT(KEY_REGION);
     CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
     CLEANUP(profile_free) struct profile profile = {0};
     CLEANUP(names_free) struct names names = {0};
     CLEANUP(view_free) struct view view = {0};
     AUTO_FREE struct table table = {0};
-    TRY(analysis_open(&options, NULL, &analysis));
+    TRY(analysis_open(options, NULL, &analysis));
     TRY(profile_build(&profile, analysis, &(struct profile_options){.by_cpu = true}));
     TRY(view_name_locations(&names, analysis, &profile, keys, true));
     TRY(view_build(&view, &profile, &names, analysis_main_measure(analysis), keys));
     return table_build(&table, &view, true, ORDER_BY_TOTAL);
+}
+
+static struct pmuscope_error *decode_sample(void *worker, const struct walked_sample *walked)
+{
+    struct tracepoints *tracepoints = *(struct tracepoints **)worker;
+    AUTO_FREE char *text = NULL;
+    AUTO_JSON json_t *fields = NULL;
+    TRY(tracepoints_text(tracepoints, walked->event, &walked->sample, (struct kernel_namer){0},
+                         &text));
+    return tracepoints_fields(tracepoints, walked->event, &walked->sample, &fields);
+}
+
+static struct pmuscope_error *start_worker(void *tracepoints, void *worker)
+{
+    *(struct tracepoints **)worker = tracepoints;
+    return NULL;
+}
+
+static struct pmuscope_error *decode_in_order(const struct analysis_options *options)
+{
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    CLEANUP(tracepoints_cleanup) struct tracepoints *tracepoints = NULL;
+    TRY(analysis_open(options, NULL, &analysis));
+    TRY(tracepoints_create(analysis->recording, &tracepoints));
+    return analysis_walk(analysis, &(struct walk_consumer){.context = tracepoints,
+                                                           .worker_size = sizeof(void *),
+                                                           .ordered = true,
+                                                           .wants_counter = true,
+                                                           .start_worker = start_worker,
+                                                           .sample = decode_sample});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -39,7 +67,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!succeeded(file_write_all(fd, bytes, size, "the input")))
         abort();
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-    if (succeeded(summarize(path)))
-        succeeded(report(path));
+    /* The empty folder keeps this machine's binaries out of it. */
+    struct analysis_options options = {
+        .input = path, .symbols = {.symfs = "/var/empty/pmuscope", .kallsyms = "/dev/null"}};
+    if (succeeded(summarize(path))) {
+        succeeded(report(&options));
+        succeeded(decode_in_order(&options));
+    }
     return 0;
 }
