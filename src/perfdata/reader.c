@@ -13,9 +13,10 @@
 #define ATTACHED_FORMATS_MAX_SIZE (64 * MIB)
 #define PREAMBLE_MAX_SIZE (16 * MIB)
 
-/* The files of a directory take turns of this many records, the one furthest behind first. */
+/* The files of a directory take turns of this much recorded time, the one furthest behind first. */
+#define TURN_NS (10 * NS_PER_MS)
+
 enum {
-    RECORDS_PER_TURN = 256,
     PREFETCH_DISTANCE = 1024
 };
 
@@ -23,8 +24,9 @@ struct stream {
     struct window *window;
     struct decompressor decompressor;
     struct framing framing, expanded_framing;
-    bool is_expanding; /* records come from the decompressor */
-    uint64_t latest_time;
+    bool is_expanding;         /* records come from the decompressor */
+    const struct record *held; /* read, but not yet due */
+    uint64_t time;             /* of the last record that had one */
     bool ended;
 };
 
@@ -36,7 +38,7 @@ struct reader {
     struct container container;
     VECTOR(struct stream) streams;
     struct stream *stream; /* NULL at the end */
-    unsigned turn_left;
+    uint64_t turn_start;
 
     /* Records that were read ahead to learn the metadata. */
     VECTOR(const struct record *) preamble;
@@ -52,21 +54,12 @@ struct reader {
 static void choose_stream(struct reader *reader)
 {
     reader->stream = NULL;
-    reader->turn_left = RECORDS_PER_TURN;
-    VECTOR_FOR_EACH(stream, &reader->streams)
-        if (!stream->ended &&
-            (!reader->stream || stream->latest_time < reader->stream->latest_time))
+    VECTOR_FOR_EACH(stream, &reader->streams) {
+        if (!stream->ended && (!reader->stream || stream->time < reader->turn_start)) {
             reader->stream = stream;
-}
-
-static void take_turns(struct reader *reader, const struct record *record)
-{
-    struct record_stamp stamp;
-    if (record->type == PERF_RECORD_SAMPLE &&
-        recording_identify(&reader->recording, record, &stamp))
-        reader->stream->latest_time = stamp.time;
-    if (!--reader->turn_left)
-        choose_stream(reader);
+            reader->turn_start = stream->time;
+        }
+    }
 }
 
 static struct pmuscope_error *tolerate_bad_data(struct reader *reader, struct pmuscope_error *error)
@@ -181,16 +174,35 @@ static struct pmuscope_error *next_in_stream(struct reader *reader, const struct
     return NULL;
 }
 
+/* As next_in_stream, but it ends the turn in place of giving a record that lies beyond it. */
+static struct pmuscope_error *next_in_turn(struct reader *reader, const struct record **record)
+{
+    struct stream *stream = reader->stream;
+    struct record_stamp stamp;
+    if (!stream->held) {
+        TRY(next_in_stream(reader, &stream->held));
+        if (!stream->held)
+            return NULL;
+        if (stream->held->type < RECORD_FIRST_TOOL_TYPE &&
+            recording_identify(&reader->recording, stream->held, &stamp))
+            stream->time = stamp.time;
+    }
+    if (stream->time > reader->turn_start && stream->time - reader->turn_start > TURN_NS)
+        choose_stream(reader);
+    else
+        *record = TAKE(stream->held);
+    return NULL;
+}
+
 static struct pmuscope_error *read_record(struct reader *reader, const struct record **record)
 {
     for (*record = NULL; !*record;) {
         if (!reader->stream)
             return NULL;
-        TRY(next_in_stream(reader, record));
+        TRY(reader->streams.count > 1 ? next_in_turn(reader, record)
+                                      : next_in_stream(reader, record));
     }
     reader->blocks.position += (*record)->size;
-    if (reader->streams.count > 1)
-        take_turns(reader, *record);
     return (*record)->type == PERF_RECORD_SAMPLE ? NULL : learn_from(reader, *record);
 }
 

@@ -157,20 +157,11 @@ def test_other_things_in_a_recordings_place(pmuscope):
     assert "not a regular file" in pmuscope("report", status=1).stderr
 
 
-def repeating_zstd_frame(content, blocks):
-    """`content`, of 8 bytes or more, and `blocks` times 128 KiB more of it, for 12 bytes each."""
-    bits = (len(content) + 3).bit_length() - 1
-    extra = (131072 - 65539) | (len(content) + 3) << 16
-    sequence = bytes([0, 1, 0x54, 0, bits, 52]) + extra.to_bytes(3, "little")
-    return (b"\x28\xb5\x2f\xfd\x00\x58" + (len(content) << 3).to_bytes(3, "little") + content
-            + ((len(sequence) << 3 | 4).to_bytes(3, "little") + sequence) * blocks)
-
-
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("piece", [600, 60000])
 @pytest.mark.parametrize("command", ["info", "report"])
 def test_a_compression_bomb_is_refused_within_a_cap_on_memory(pmuscope, command, piece):
-    perfdata.write([CLOCK], perfdata.compressed(repeating_zstd_frame(SAMPLES[0], 100000), piece))
+    perfdata.write([CLOCK], perfdata.compressed(perfdata.repeating_zstd_frame(SAMPLES[0], 100000), piece))
     cap = 512 << 20
     result = pmuscope(command, status=1, timeout=30, env={**os.environ, "MALLOC_ARENA_MAX": "1"},
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
@@ -180,7 +171,7 @@ def test_a_compression_bomb_is_refused_within_a_cap_on_memory(pmuscope, command,
 def test_a_high_ratio_below_the_limit_is_read(pmuscope):
     sample = CLOCK.sample(1, 0x10, after=bytes(64))
     assert len(sample) == 136
-    perfdata.write([CLOCK], perfdata.compressed(repeating_zstd_frame(sample, 17 * 4)))
+    perfdata.write([CLOCK], perfdata.compressed(perfdata.repeating_zstd_frame(sample, 17 * 4)))
     assert pmuscope.json("info")["samples"] == 1 + 4 * 16384
 
 

@@ -115,6 +115,14 @@ def test_a_directory_is_read_in_time_order(pmuscope):
     assert "name the directory" in pmuscope("info", "-i", "perf.data/data", status=1).stderr
 
 
+@pytest.mark.unsanitized
+def test_a_quiet_file_of_a_large_directory_does_not_run_ahead(pmuscope):
+    sample = CLOCK.sample(5, 0x1000, chain=[0x1000])
+    busy = perfdata.compressed(perfdata.repeating_zstd_frame(sample, 600))
+    write_directory({0: busy, 1: busy, 2: [CLOCK.name_thread(10**10, "later")]})
+    assert perfdata.folded(pmuscope) == {"work;[unknown]": 2 * (1 + 600 * 2048) * 1000}
+
+
 @pytest.mark.parametrize("parts, samples", [({0: SAMPLES[:30], 2: SAMPLES[30:]}, 100), ({}, 0)])
 def test_a_directory_that_lacks_a_file_is_incomplete(pmuscope, parts, samples):
     write_directory(parts)

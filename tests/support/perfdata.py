@@ -114,6 +114,15 @@ def stored_zstd_frame(data):
         for i, block in enumerate(blocks))
 
 
+def repeating_zstd_frame(content, blocks):
+    """`content`, of 8 bytes or more, and `blocks` times 128 KiB more of it, for 12 bytes each."""
+    bits = (len(content) + 3).bit_length() - 1
+    extra = (131072 - 65539) | (len(content) + 3) << 16
+    sequence = bytes([0, 1, 0x54, 0, bits, 52]) + extra.to_bytes(3, "little")
+    return (b"\x28\xb5\x2f\xfd\x00\x58" + (len(content) << 3).to_bytes(3, "little") + content
+            + ((len(sequence) << 3 | 4).to_bytes(3, "little") + sequence) * blocks)
+
+
 def compressed(frame, piece=60000, second_form=False):
     pieces = [frame[at:at + piece] for at in range(0, len(frame), piece)]
     return [record(83, padded(words(len(piece)) + piece)) if second_form else record(81, piece)
