@@ -10,7 +10,8 @@ void put_printable(struct byte_buffer *buffer, const char *text, size_t width)
         return;
     }
     size_t length = strlen(text), padding = width - MIN(width, length);
-    char *at = buffer_extend(buffer, padding + length);
-    if (at)
-        memcpy((char *)memset(at, ' ', padding) + padding, text, length);
+    char *spaces = padding ? buffer_extend(buffer, padding) : NULL;
+    if (spaces)
+        memset(spaces, ' ', padding);
+    buffer_add(buffer, text, length);
 }

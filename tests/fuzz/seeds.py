@@ -61,11 +61,12 @@ def recordings():
     ]
     yield perfdata.file_form([clock, faults], records)
     yield perfdata.pipe_form([clock, faults], records)
-    yield perfdata.pipe_form([clock],
-                             perfdata.compressed(perfdata.stored_zstd_frame(b"".join(records)), 100))
+    frame = perfdata.stored_zstd_frame(b"".join(records))
+    yield perfdata.pipe_form([clock], perfdata.compressed(frame, 100))
     everything = perfdata.Event(fields=(1 << 24) - 1, read_format=15,
                                 more=bytes(32) + perfdata.words(0xff0fff))
-    yield perfdata.file_form([everything], [perfdata.record(9, perfdata.words(*[1] * 12, 0, *[8] * 64))])
+    yield perfdata.file_form([everything],
+                             [perfdata.record(9, perfdata.words(*[1] * 12, 0, *[8] * 64))])
     yield from unusual_recordings()
 
 

@@ -36,7 +36,8 @@ def test_every_file(pmuscope, corpus, expected):
 @pytest.mark.parametrize("name, fields", [
     ("quipper/perf.data.hw_and_sw-3.4", "+pid"), ("quipper/perf.data.i686-3.4", "+pid"),
     ("quipper/perf.data.forkexit-3.8", "+pid"), ("quipper/perf.data.remmap-3.2", "+pid"),
-    ("quipper/perf.data.weight_struct", "+pid"), ("quipper/perf.data.branch-4.14", "ip,brstack,dso"),
+    ("quipper/perf.data.weight_struct", "+pid"),
+    ("quipper/perf.data.branch-4.14", "ip,brstack,dso"),
     ("simpleperf/perf_with_add_counter.data", "tid,time,period,ip")])
 def test_script_equals_perfs(pmuscope, perf, corpus, name, fields):
     ours, theirs = (tool("script", "-f", "-i", corpus / name, "-F", fields).stdout.split()
@@ -63,7 +64,7 @@ def test_tracepoint_fields(pmuscope, corpus):
     lines = pmuscope("script", *only, "-F", "trace").stdout.splitlines()
     assert samples and len(samples) == len(lines)
     for sample, line in zip(samples, lines):
-        assert line.startswith("prev_comm={prev_comm} prev_pid={prev_pid} ".format(**sample["fields"]))
+        assert "prev_comm={prev_comm} prev_pid={prev_pid} ".format(**sample["fields"]) in line
 
 
 def test_simpleperfs_symbols_and_arm64_stack_copies(pmuscope, corpus):

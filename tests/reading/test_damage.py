@@ -72,9 +72,9 @@ def test_a_killed_perf(pmuscope, program, options):
         result = pmuscope("info", "--json", status=None)
         return result.returncode == 0 and json.loads(result.stdout)["samples"] > 100
 
-    with running(product.need_program("perf"), "record", "--no-bpf-event", "-o", "perf.data", "-m", "2",
-                 "-e", "cpu-clock:u", *options.split(), "sh", "-c", 'echo ready; exec "$0" forever',
-                 program):
+    with running(product.need_program("perf"), "record", "--no-bpf-event", "-o", "perf.data",
+                 "-m", "2", "-e", "cpu-clock:u", *options.split(),
+                 "sh", "-c", 'echo ready; exec "$0" forever', program):
         wait_until(has_samples)
     samples, warning = salvage(pmuscope)
     assert samples > 100 and "unfinished" in warning
@@ -130,7 +130,8 @@ def test_the_rest_of_a_damaged_zstd_stream_is_said_to_be_lost(pmuscope):
     perfdata.write([CLOCK], perfdata.compressed(bytes(frame), 1027))
     samples, warning = salvage(pmuscope)
     assert samples == pytest.approx(5 * 1024 // SIZE, abs=1)
-    assert "damaged in 1 place" in warning and f"{len(frame) - 5 * 1027} compressed bytes" in warning
+    assert "damaged in 1 place" in warning
+    assert f"{len(frame) - 5 * 1027} compressed bytes" in warning
 
 
 def test_a_damaged_feature_costs_no_sample(pmuscope):
@@ -161,7 +162,8 @@ def test_other_things_in_a_recordings_place(pmuscope):
 @pytest.mark.parametrize("piece", [600, 60000])
 @pytest.mark.parametrize("command", ["info", "report"])
 def test_a_compression_bomb_is_refused_within_a_cap_on_memory(pmuscope, command, piece):
-    perfdata.write([CLOCK], perfdata.compressed(perfdata.repeating_zstd_frame(SAMPLES[0], 100000), piece))
+    bomb = perfdata.repeating_zstd_frame(SAMPLES[0], 100000)
+    perfdata.write([CLOCK], perfdata.compressed(bomb, piece))
     cap = 512 << 20
     result = pmuscope(command, status=1, timeout=30, env={**os.environ, "MALLOC_ARENA_MAX": "1"},
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
@@ -223,13 +225,13 @@ def test_random_damage(pmuscope, perf, program, recorder, options):
 
 def test_random_damage_to_tracepoint_formats(pmuscope, perf):
     product.need_root()
-    perf.record("-o", "perf.data", "-e", "sched:sched_switch,sched:sched_process_exec,kmem:mm_page_alloc,"
-                "timer:hrtimer_start", "sleep", "0.01")
+    perf.record("-o", "perf.data", "-e", "sched:sched_switch,sched:sched_process_exec,"
+                "kmem:mm_page_alloc,timer:hrtimer_start", "sleep", "0.01")
     whole = pathlib.Path("perf.data").read_bytes()
     formats = range(whole.index(b"\nformat:\n"), whole.index(b"\n", whole.rindex(b"print fmt:")))
     for copy in damaged_copies(whole, formats):
         for options in (), ("--json",):
-            pmuscope("script", "-i", copy, *options, timeout=30)
+            pmuscope("script", "-i", copy, "--kallsyms", os.devnull, *options, timeout=30)
 
 
 @pytest.mark.parametrize("print_format, value, printed", [

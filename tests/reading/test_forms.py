@@ -15,6 +15,7 @@ RECORDS = [CLOCK.name_thread(1, "work"), CLOCK.map(2, 0x1000, 0x2000, "/a"), *SA
 STACKS = {"work;a+0x101f;a+0x0": 33000, "work;a+0x101f;a+0x1": 34000, "work;a+0x101f;a+0x2": 33000}
 FRAME = perfdata.stored_zstd_frame(b"".join(RECORDS))
 FILE = perfdata.file_form([CLOCK], RECORDS)
+FORMATS = perfdata.tracing_data(7, "long x", '""')
 DIRECTORY_FORMAT = {24: words(1)}
 
 
@@ -52,9 +53,8 @@ FORMS = {
     "a later version of our records": perfdata.file_form([CLOCK], [
         perfdata.extension(1, b"not a text any more", version=2), perfdata.extension(999, b"?"),
         *RECORDS, perfdata.extension(8)]),
-    "simpleperf's old tracing record": perfdata.file_form([CLOCK], [record(66, perfdata.padded(
-        struct.pack("<I", len(data)) + data)) for data in [perfdata.tracing_data(7, "long x", '""')]]
-        + RECORDS),
+    "simpleperf's old tracing record": perfdata.file_form([CLOCK], [
+        record(66, perfdata.padded(struct.pack("<I", len(FORMATS)) + FORMATS)), *RECORDS]),
 }
 
 
@@ -88,7 +88,8 @@ def test_big_endian_is_refused(pmuscope, content):
 
 def test_a_32_bit_machines_addresses(pmuscope):
     kernel = record(1, struct.pack("<iIQQQ", -1, 0, 0xc0000000, 0x1000000, 0xc0000000)
-                    + perfdata.text("[kernel.kallsyms]_text") + CLOCK.trailer(0, 0, 0), perfdata.KERNEL)
+                    + perfdata.text("[kernel.kallsyms]_text") + CLOCK.trailer(0, 0, 0),
+                    perfdata.KERNEL)
     perfdata.write([CLOCK], [kernel, CLOCK.map(1, 0x8048000, 0x1000, "/a"), CLOCK.sample(
         2, 0xc0000010, mode=perfdata.KERNEL,
         chain=[perfdata.CONTEXT_KERNEL, 0xc0000010, perfdata.CONTEXT_USER, 0x8048010])],
@@ -143,7 +144,8 @@ def test_perfs_own_forms(pmuscope, perf, program, options):
         save(perf.record("-o", "-", *options.split()[1:], *event, text=False).stdout)
     else:
         perf.record("-o", "perf.data", *options.split(), *event)
-    ours, theirs = (tool("script", "-i", "perf.data", "-F", "comm,tid,time,ip,dso", "--ns", "-G").stdout
+    ours, theirs = (tool("script", "-i", "perf.data", "-F", "comm,tid,time,ip,dso",
+                         "--ns", "-G").stdout
                     for tool in (pmuscope, perf))
     assert "/split" in ours and sorted(ours.splitlines()) == sorted(theirs.splitlines())
     assert pmuscope.json("info")["complete"]
@@ -153,7 +155,8 @@ def test_every_sample_field(pmuscope):
     hardware_index, counters = 1 << 17, 1 << 19
     event = Event(fields=(1 << 24) - 1, read_format=0b10011,
                   more=bytes(24) + words(hardware_index | counters, 0b111, 64, 0b11))
-    before = words(1, 0x1010, 6 << 32 | 5, 777, 0xadd, 1, 99, 3, 4242, *[11] * 4, 2, 0x1010, 0x2020) \
+    before = words(1, 0x1010, 6 << 32 | 5, 777, 0xadd, 1, 99, 3, 4242, *[11] * 4,
+                   2, 0x1010, 0x2020) \
         + struct.pack("<I", 12) + b"r" * 12 + words(2, 31, 0xf1, 0x71, 1, 0xf2, 0x72, 2, 0, 0)
     after = words(55, 0x142, 0, 2, 1, 2, 0x999, 1, 4096, 2 << 20, 16, 0, 0)
     with_stack = words(2, 1, 2, 3, 64) + bytes(64) + words(8)
@@ -171,7 +174,8 @@ def test_every_sample_field(pmuscope):
 
 def test_a_sample_with_no_branches_may_lack_their_index(pmuscope):
     event = Event(fields=perfdata.USUAL | perfdata.BRANCHES, more=bytes(24) + words(1 << 17))
-    perfdata.write([event], [event.sample(1, 0x10, after=after) for after in (words(0), words(0, 5))])
+    perfdata.write([event], [event.sample(1, 0x10, after=after)
+                             for after in (words(0), words(0, 5))])
     assert pmuscope.json("info")["samples"] == 2
 
 
@@ -201,7 +205,8 @@ def test_a_group_read_gives_each_member_what_it_counted_since_the_last(pmuscope)
 
 
 def test_a_guests_addresses_are_not_the_hosts(pmuscope):
-    perfdata.write([CLOCK], RECORDS[:2] + [CLOCK.sample(5, 0x1010, mode=mode) for mode in (2, 4, 5)])
+    perfdata.write([CLOCK], RECORDS[:2] + [CLOCK.sample(5, 0x1010, mode=mode)
+                                           for mode in (2, 4, 5)])
     assert [(sample["mode"], sample.get("dso")) for sample in pmuscope.json_lines("script")] == \
         [("user", "/a"), ("guest-kernel", None), ("guest-user", None)]
     assert pmuscope.json("report")["events"][0]["samples"] == 3
@@ -212,7 +217,8 @@ def test_deferred_call_chains(pmuscope):
 
     def sample(time, cookie, pid=1):
         return event.sample(time, time, pid=pid, mode=perfdata.KERNEL,
-                            chain=[perfdata.CONTEXT_KERNEL, time, perfdata.CONTEXT_DEFERRED, cookie])
+                            chain=[perfdata.CONTEXT_KERNEL, time,
+                                   perfdata.CONTEXT_DEFERRED, cookie])
 
     perfdata.write([event], [
         sample(1, 7), sample(2, 8, pid=2), ROUND, event.deferred_chain(5, 7, 0x70, 0x71), ROUND,
@@ -226,7 +232,8 @@ def test_the_kernels_deferred_call_chains(pmuscope, perf, program, compile_progr
     preloaded = compile_program("reading/programs/defer_chains.c", "-shared", "-fPIC")
     result = perf.record("-o", "perf.data", "-B", "-e", "cpu-clock:u", "-g", "--user-callchains",
                          program, env={**os.environ, "LD_PRELOAD": str(preloaded)}, status=None)
-    if result.returncode or words(perfdata.CONTEXT_DEFERRED) not in pathlib.Path("perf.data").read_bytes():
+    marker = words(perfdata.CONTEXT_DEFERRED)
+    if result.returncode or marker not in pathlib.Path("perf.data").read_bytes():
         pytest.skip("this kernel cannot defer call chains")
     stacks = perfdata.folded(pmuscope, "--no-inline")
     in_heavy = [stack for stack in stacks if stack.endswith(";heavy")]
@@ -240,7 +247,8 @@ def test_hybrid_events_are_merged_unless_asked(pmuscope):
     perfdata.write(events, [event.sample(1, 0x10) for event in events])
 
     def totals(*options):
-        return {event["name"]: event["samples"] for event in pmuscope.json("report", *options)["events"]}
+        return {event["name"]: event["samples"]
+                for event in pmuscope.json("report", *options)["events"]}
 
     assert totals() == {"cycles:P": 2, "instructions": 1}
     assert totals("--split-hybrid") == {event.name: 1 for event in events}
@@ -256,7 +264,8 @@ def test_trace_data_is_skipped_with_a_note(pmuscope):
 
 def test_losses_are_counted(pmuscope):
     trailer = CLOCK.trailer(5, 1, 1)
-    perfdata.write([CLOCK], RECORDS + [record(2, words(1, 30) + trailer), record(13, words(4) + trailer),
+    perfdata.write([CLOCK], RECORDS + [record(2, words(1, 30) + trailer),
+                                       record(13, words(4) + trailer),
                                        record(13, words(500) + trailer, 1 << 15),
                                        record(5, words(5, 1, 1) + trailer)])
     info = pmuscope.json("info")

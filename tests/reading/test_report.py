@@ -60,7 +60,7 @@ def test_every_sort_key_keeps_the_sum(report, key, field, distinct):
     event = report("--sort", key)
     assert sum(row["self"]["samples"] for row in event["rows"]) == event["samples"]
     assert all(field in row for row in event["rows"])
-    assert distinct in (None, len(event["rows"]))
+    assert distinct in (None, len({row[field] for row in event["rows"]}))
 
 
 def test_lines_and_inlined_functions(report, pmuscope, recorded):
@@ -104,11 +104,13 @@ def test_filters(report, pmuscope, recorded):
     (light,) = report("--no-children", "--symbols", "light", "--dsos", "split")["rows"]
     assert light["self"] == by_symbol(report())["light"]["self"]
 
-    start, end = (f"{samples[i]['time'] // 10**9}.{samples[i]['time'] % 10**9:09}" for i in (10, 59))
+    start, end = (f"{samples[i]['time'] // 10**9}.{samples[i]['time'] % 10**9:09}"
+                  for i in (10, 59))
     assert report("--time", f"{start}, {end}")["samples"] == 50
     assert report("--time", ",+50ms")["samples"] == \
         sum(sample["time"] <= samples[0]["time"] + 50_000_000 for sample in samples)
-    assert report("--time", "0%-50%")["samples"] + report("--time", "50%/2")["samples"] == len(samples)
+    assert report("--time", "0%-50%")["samples"] + report("--time", "50%/2")["samples"] == \
+        len(samples)
     assert "no sample passes" in pmuscope("report", "-i", recorded, "--pid", "1").stderr
 
 

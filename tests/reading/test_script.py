@@ -71,12 +71,14 @@ def test_fields(pmuscope, perf, fields):
         | perfdata.CPU | perfdata.PERIOD | WEIGHT_STRUCT | perfdata.DATA_SRC | perfdata.PHYS_ADDR \
         | perfdata.DATA_PAGE | perfdata.CODE_PAGE
     events = [Event(name, identity, present, kind, config=2) for identity, (name, kind) in
-              enumerate([("page-faults", 1), ("cache-references", 0), ("r2", 4), ("other/2/", 11)], 1)]
+              enumerate([("page-faults", 1), ("cache-references", 0), ("r2", 4),
+                         ("other/2/", 11)], 1)]
     task = 1234567 << 32 | 12
     mapping = perfdata.record(1, words(task, 0x1000, 0x2000, 0) + perfdata.text("/no/such/file")
                               + words(task, 1, 0, 1))
     perfdata.write(events, [mapping] + [
-        perfdata.record(9, words(event.identity, 0x1010, task, 10**15 + event.identity, 0x2008, 3, 99,
+        perfdata.record(9, words(event.identity, 0x1010, task, 10**15 + event.identity,
+                                 0x2008, 3, 99,
                                  7 << 32 | 5, 0x11868100242, 0x999, 2 << 20, 0))
         for event in events])
     assert same_output(pmuscope, perf, "-F", fields)
@@ -84,7 +86,8 @@ def test_fields(pmuscope, perf, fields):
 
 def test_an_address_with_no_source_line(pmuscope):
     event = Event()
-    perfdata.write([event], [event.map(1, 0x1000, 0x1000, "/no/such/file"), event.sample(2, 0x1010)])
+    perfdata.write([event], [event.map(1, 0x1000, 0x1000, "/no/such/file"),
+                             event.sample(2, 0x1010)])
     assert pmuscope("script", "-G", "-F", "ip,srcline").stdout.split() == ["1010", "file[10]"]
 
 

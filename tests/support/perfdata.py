@@ -34,7 +34,8 @@ ROUND = record(68)
 
 def extension(kind, payload=b"", version=1):
     """One of pmuscope's own records."""
-    return record(65, padded(b"PMUSCOPE" + struct.pack("<HHI", kind, version, len(payload)) + payload))
+    header = b"PMUSCOPE" + struct.pack("<HHI", kind, version, len(payload))
+    return record(65, padded(header + payload))
 
 
 class Event:
@@ -54,7 +55,8 @@ class Event:
         """`stack` is innermost first."""
         if chain is None:
             chain = [CONTEXT_KERNEL if mode == KERNEL else CONTEXT_USER, *stack]
-        return record(9, struct.pack("<QQIIQQ", self.identity, stack[0], pid, tid or pid, time, period)
+        return record(9, struct.pack("<QQIIQQ", self.identity, stack[0], pid, tid or pid, time,
+                                     period)
                       + counts + words(len(chain), *chain) + after, mode)
 
     def name_thread(self, time, name, pid=1, tid=None, misc=0):
@@ -136,7 +138,8 @@ def tracing_data(identity, field, print_format, strings=""):
 
     description = (f"name: said\nID: {identity}\nformat:\n"
                    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
-                   f"\tfield:{field};\toffset:8;\tsize:8;\tsigned:0;\n\nprint fmt: {print_format}\n")
+                   f"\tfield:{field};\toffset:8;\tsize:8;\tsigned:0;\n\n"
+                   f"print fmt: {print_format}\n")
     return (b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096) + b"header_page\0" + sized("")
             + b"header_event\0" + sized("") + struct.pack("<II", 0, 1) + b"test\0"
             + struct.pack("<I", 1) + sized(description) + sized("", "I") + sized(strings, "I"))
