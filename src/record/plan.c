@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "perfdata/writer.h"
+#include "pmu/generic.h"
 #include "record/kernel_source.h"
 #include "record/off_cpu.h"
 #include "record/ring.h"
@@ -17,6 +18,8 @@ enum {
     MAX_STACK_COPY = 65528,
     /* The stack copy shrinks, down to its minimum, until a ring holds a tenth of a second. */
     RING_FILLS_PER_SECOND = 10,
+    /* The kernel's timer waits at least this long, and yet gives samples the period asked for. */
+    MIN_CLOCK_PERIOD_NS = 10000,
 };
 
 struct pmuscope_error *call_graph_parse(const char *text, enum call_graph *mode,
@@ -104,6 +107,17 @@ static bool is_traced(const struct event *event)
     return event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
 }
 
+static void limit_clock_rate(const struct record_setup *setup, struct event *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    uint64_t limit = attr->freq ? NS_PER_SECOND / MIN_CLOCK_PERIOD_NS : MIN_CLOCK_PERIOD_NS;
+    if (attr->freq ? attr->sample_freq <= limit : attr->sample_period >= limit)
+        return;
+    attr->sample_period = limit;
+    notes_add(setup->notes, "sampling the clock every %d ns: the kernel's timer goes no faster",
+              MIN_CLOCK_PERIOD_NS);
+}
+
 static void choose_rate(const struct record_setup *setup, struct event *event)
 {
     const struct record_options *options = setup->options;
@@ -117,6 +131,8 @@ static void choose_rate(const struct record_setup *setup, struct event *event)
     }
     if (attr->freq)
         attr->sample_freq = allowed_frequency(setup, attr->sample_freq);
+    if (attr_is_clock(attr) && attr->sample_period)
+        limit_clock_rate(setup, event);
     /* With this field and a fixed period, the kernel samples every software event. */
     if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
         attr->sample_type |= PERF_SAMPLE_PERIOD;

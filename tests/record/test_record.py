@@ -109,6 +109,13 @@ def test_events_groups_and_their_periods(pmuscope, busy, perf):
     assert len(set(addresses)) > 90
 
 
+@pytest.mark.parametrize("rate", ["-e cpu-clock -c 1000", "-e task-clock/period=1/"])
+def test_a_clock_period_is_one_that_the_timer_keeps(pmuscope, busy, rate):
+    result = pmuscope("record", *rate.split(), "--call-graph", "none", busy, "alone", 5)
+    info = pmuscope.json("info")
+    assert "every 10000 ns" in result.stderr and info["period"] == 10000 * info["samples"] > 0
+
+
 def test_a_leader_samples_its_members_counts(pmuscope, busy, perf):
     pmuscope("record", "-e", "{page-faults,minor-faults}:uS", "-c", 100, busy, "faults", 1000)
     lines = perf("script", "-F", "period,event", "-G").stdout.splitlines()
