@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "record/recorder.h"
@@ -178,6 +179,15 @@ static bool await_workload(struct session *session)
     return !was_ended;
 }
 
+/* The second way is for names such as /dev/stdout. */
+static bool is_standard_output(const char *path)
+{
+    struct stat named, ours;
+    return text_equal(path, "-") ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &ours) == 0 &&
+            named.st_dev == ours.st_dev && named.st_ino == ours.st_ino && !S_ISCHR(ours.st_mode));
+}
+
 static struct pmuscope_error *run(void *argument, struct invocation *invocation)
 {
     struct settings *settings = argument;
@@ -187,7 +197,7 @@ static struct pmuscope_error *run(void *argument, struct invocation *invocation)
     if (invocation->operands[0]) {
         struct workload_options command = {.argv = invocation->operands,
                                            .output_to_stderr =
-                                               text_equal(options->output.path, "-"),
+                                               is_standard_output(options->output.path),
                                            .with_markers = !target_names_tasks(&options->target)};
         TRY(workload_create(&command, &workload));
     }

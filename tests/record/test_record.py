@@ -239,6 +239,11 @@ def test_ctrl_c_finishes_the_file_and_lets_the_workload_clean_up(pmuscope, busy)
     assert pmuscope.json("info")["complete"]
 
 
+def test_the_commands_output_stays_out_of_a_recording_to_dev_stdout(pmuscope, busy):
+    result = pmuscope("record", "-o", "/dev/stdout", "echo", "hello", text=False)
+    assert result.stdout.startswith(b"PERFILE2") and b"hello\n" in result.stderr
+
+
 def test_a_closed_pipe_is_an_error(pmuscope, busy):
     reader, writer = os.pipe()
     os.close(reader)
