@@ -21,6 +21,42 @@ static struct pmuscope_error *open_stream(const char *path, struct output_file *
     return NULL;
 }
 
+static bool is_worth_keeping(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size > 0;
+}
+
+/*
+ * The name is taken only once the command runs, which is too late to refuse. rmdir makes the checks
+ * that rename will make, and then leaves what is no folder alone.
+ */
+static struct pmuscope_error *check_replaceable(const char *path)
+{
+    struct statx status;
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) < 0)
+        return NULL;
+    const char *obstacle = S_ISDIR(status.stx_mode)                        ? "it is a folder"
+                           : status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? "it is a mount point"
+                           : rmdir(path) < 0 && errno == EPERM
+                               ? "it belongs to another user, or is protected"
+                               : NULL;
+    if (!obstacle)
+        return NULL;
+    return error_with_remedy(error_new(EPERM, "cannot replace %s: %s", path, obstacle),
+                             "name another place with -o");
+}
+
+static struct pmuscope_error *check_publishable(const char *path)
+{
+    TRY(check_replaceable(path));
+    if (!is_worth_keeping(path))
+        return NULL;
+    AUTO_FREE char *old = text_format("%s.old", path);
+    TRY_ALLOC(old);
+    return check_replaceable(old);
+}
+
 struct pmuscope_error *output_file_open(const char *path, struct output_file *file)
 {
     struct stat status;
@@ -30,6 +66,7 @@ struct pmuscope_error *output_file_open(const char *path, struct output_file *fi
         file->path = realpath(path, NULL);
     if (!file->path)
         TRY_ALLOC(file->path = strdup(path));
+    TRY(check_publishable(file->path));
     AUTO_FREE char *temporary = text_format("%s.XXXXXX", file->path);
     TRY_ALLOC(temporary);
     file->fd = mkostemp(temporary, O_CLOEXEC);
@@ -49,8 +86,7 @@ struct pmuscope_error *output_file_publish(struct output_file *file)
 {
     if (!file->temporary_path)
         return NULL;
-    struct stat status;
-    if (stat(file->path, &status) == 0 && status.st_size > 0) {
+    if (is_worth_keeping(file->path)) {
         AUTO_FREE char *old = text_format("%s.old", file->path);
         TRY_ALLOC(old);
         TRY(move(file->path, old));

@@ -216,6 +216,23 @@ def test_an_older_recording_moves_only_once_the_new_one_has_started(pmuscope, bu
     assert path.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_name_that_cannot_be_taken_stops_the_command_from_running(pmuscope, busy):
+    pathlib.Path("perf.data").write_text("precious")
+    os.mkdir("perf.data.old")
+    result = pmuscope("record", "echo", "ran", status=1)
+    assert "cannot replace perf.data.old: it is a folder" in result.stderr and not result.stdout
+
+
+def test_another_users_recording_stops_the_command_from_running(pmuscope, busy):
+    product.need_root()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o1777)
+        pathlib.Path(folder, "perf.data").write_text("precious")
+        result = product.run(shutil.copy(pmuscope.path, folder), "record", "echo", "ran", status=1,
+                             cwd=folder, user=NOBODY, group=NOBODY, extra_groups=[])
+    assert "perf.data: it belongs to another user" in result.stderr and not result.stdout
+
+
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_finishes_the_file_and_ends_the_workload(pmuscope, busy, interrupt):
     with running(pmuscope.path, "record", busy, "alone", 60000) as recorder:
