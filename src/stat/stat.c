@@ -20,6 +20,7 @@ struct stat_session {
     struct repeats repeats;
     unsigned stop_requests;
     int exit_status;
+    struct rlimit file_limit; /* as it was before counters raised it, for each run's command */
 };
 
 struct run {
@@ -136,6 +137,7 @@ static struct pmuscope_error *count_until_over(struct run *run)
 static struct pmuscope_error *start(struct run *run)
 {
     const struct stat_options *options = run->options;
+    setrlimit(RLIMIT_NOFILE, &run->session->file_limit);
     if (options->command)
         TRY(workload_create(&(struct workload_options){.argv = options->command}, &run->workload));
     TRY(counters_open(&run->counters, run->workload ? run->workload->pid : 0));
@@ -205,6 +207,8 @@ struct pmuscope_error *stat_session_create(const struct stat_options *options,
     CLEANUP(stat_session_cleanup) struct stat_session *session = calloc(1, sizeof(*session));
     TRY_ALLOC(session);
     session->options = options;
+    if (getrlimit(RLIMIT_NOFILE, &session->file_limit) < 0)
+        return error_from_errno("cannot read the limit of open files");
     TRY(places_find(options, &session->places));
     *result = TAKE(session);
     return NULL;

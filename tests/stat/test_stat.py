@@ -178,6 +178,12 @@ def test_output_files_and_hostile_names(pmuscope):
     assert "No space" in pmuscope("stat", "-o", "/dev/full", "true", status=1).stderr
 
 
+def test_every_run_starts_with_the_users_file_limit(pmuscope):
+    result = product.run("prlimit", "--nofile=20:", pmuscope.path, "stat", "-r", 2, "-e",
+                         "faults," * 30, "sh", "-c", "ulimit -n")
+    assert result.stdout.split() == ["20", "20"]
+
+
 def test_the_file_limit_is_named(pmuscope):
     result = product.run("prlimit", "--nofile=20", pmuscope.path, "stat", "-e", "faults," * 30,
                          "touch", "ran", status=1)
