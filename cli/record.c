@@ -176,6 +176,7 @@ static bool await_workload(struct session *session)
         must_end = read_request(session->signal_fd) >= REQUEST_STOP;
     }
     workload_wait(workload);
+    workload_note_crash(workload, session->notes);
     return !was_ended;
 }
 

@@ -131,6 +131,13 @@ void workload_signal(const struct workload *workload, int signal)
         kill(workload->pid, signal);
 }
 
+void workload_note_crash(const struct workload *workload, struct notes *notes)
+{
+    int signal = WIFSIGNALED(workload->wait_status) ? WTERMSIG(workload->wait_status) : 0;
+    if (signal && signal != SIGINT && signal != SIGTERM && signal != SIGPIPE)
+        notes_add(notes, "%s was ended by a signal: %s", workload->name, strsignal(signal));
+}
+
 int workload_exit_status(const struct workload *workload)
 {
     int status = workload->wait_status;

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/notes.h"
 #include "clock/mark_arena.h"
 
 struct workload {
@@ -52,3 +53,6 @@ void workload_signal(const struct workload *workload, int signal);
 /* As a shell gives it: 128 plus the signal that killed it, 127 if not found, 126 if not runnable.
  */
 int workload_exit_status(const struct workload *workload);
+
+/* Says what the shell would have said of the signal that ended it, had we not been in between. */
+void workload_note_crash(const struct workload *workload, struct notes *notes);

@@ -170,6 +170,7 @@ static void end_command(struct run *run)
                       run->workload->pid);
     } else if (workload_exit_status(run->workload)) {
         run->session->exit_status = workload_exit_status(run->workload);
+        workload_note_crash(run->workload, run->options->notes);
     }
 }
 

@@ -195,7 +195,8 @@ def test_lost_samples_are_counted(pmuscope, busy):
 
 def test_the_status_is_the_workloads(pmuscope, busy):
     pmuscope("record", "sh", "-c", "exit 7", status=7)
-    pmuscope("record", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    crash = pmuscope("record", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    assert "sh was ended by a signal: Segmentation fault" in crash.stderr
 
 
 def test_the_workload_inherits_nothing_from_the_recorder(pmuscope, busy):

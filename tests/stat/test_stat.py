@@ -155,7 +155,8 @@ def test_kinds_of_core_are_summed_unless_asked(pmuscope):
 
 def test_the_exit_status_is_the_commands(pmuscope):
     pmuscope("stat", "sh", "-c", "exit 7", status=7)
-    assert "task-clock" in pmuscope("stat", "sh", "-c", "kill -9 $$", status=137).stderr
+    killed = pmuscope("stat", "sh", "-c", "kill -9 $$", status=137).stderr
+    assert "task-clock" in killed and "sh was ended by a signal: Killed" in killed
     assert "not found" in pmuscope("stat", "no-such-command", status=127).stderr
     assert "task-clock" in pmuscope("stat", "--timeout", 20, "sleep", 60).stderr
 
