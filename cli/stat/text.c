@@ -108,8 +108,9 @@ static void print_row(const struct layout *layout, const struct stat_row *row, i
     fputc('\n', out);
 }
 
-static void print_times(FILE *out, const struct stat_table *table)
+static void print_times(const struct layout *layout, const struct stat_table *table)
 {
+    FILE *out = layout->out;
     double elapsed = seconds_of(table->elapsed_ns);
     if (table->runs > 1) {
         fprintf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +-%6.2f%% )\n\n", elapsed,
@@ -117,7 +118,7 @@ static void print_times(FILE *out, const struct stat_table *table)
         return;
     }
     fprintf(out, "\n%18.9f seconds time elapsed\n\n", elapsed);
-    if (table->has_cpu_times)
+    if (table->has_cpu_times && !target_is_system_wide(&layout->options->target))
         fprintf(out, "%18.9f seconds user\n%18.9f seconds sys\n\n", seconds_of(table->user_ns),
                 seconds_of(table->system_ns));
 }
@@ -138,7 +139,7 @@ static void print_table(const struct layout *layout, const struct stat_table *ta
         print_row(layout, row, (int)unit_width);
     }
     if (kind == TABLE_RESULT)
-        print_times(layout->out, table);
+        print_times(layout, table);
 }
 
 void layout_print_text(const struct layout *layout, const struct stat_table *table,

@@ -94,6 +94,9 @@ static double ns_between(struct timeval earlier, struct timeval later)
 static void note_cpu_times(struct run *run)
 {
     struct rusage children;
+    /* Beside -p and -t, the command is only a timer. */
+    if (target_names_tasks(&run->options->target))
+        return;
     if (!run->workload || !run->workload->ended || getrusage(RUSAGE_CHILDREN, &children) < 0)
         return;
     run->total.has_cpu_times = true;

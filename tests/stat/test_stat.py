@@ -100,6 +100,12 @@ def test_attaching_counts_each_thread_until_the_process_ends(pmuscope, calls):
         {True: "1000", False: "500"}
 
 
+def test_a_timers_cpu_time_is_not_shown_as_the_targets(pmuscope, calls):
+    with start_waiting(calls) as program:
+        text = pmuscope("stat", "-e", "task-clock,user_time", "-p", program.pid, "true").stderr
+    assert "seconds user" not in text and re.search(r"<not counted> +ns +user_time", text)
+
+
 def test_intervals_do_not_drift_after_a_stall(pmuscope):
     with subprocess.Popen([pmuscope.path, "stat", "-x,", "-I", "50", "--interval-count", "14", "-e",
                            "task-clock", "sleep", "60"], stderr=subprocess.PIPE, text=True) as stat:
