@@ -1,5 +1,6 @@
 #include "record/choose.h"
 
+#include "pmu/generic.h"
 #include "pmu/refusal.h"
 #include "record/branches.h"
 #include "record/delivery.h"
@@ -27,11 +28,22 @@ static struct pmuscope_error *open_default_event(struct record_setup *setup)
     return NULL;
 }
 
+/* Whether the software sampler measures the same. */
+static bool is_plain_clock(const struct event_list *events)
+{
+    const struct event *event = events->items;
+    return events->count == 1 && attr_is_clock(&event->attr) && !event->attr.exclude_user &&
+           !strchr(event->name, '/');
+}
+
 static struct pmuscope_error *open_requested_events(struct record_setup *setup)
 {
     CLEANUP(record_plan_free) struct record_plan plan = record_plan_begin(setup);
     TRY(record_plan_add_requested(setup, &plan));
-    return record_open_with_ibs_rules(setup, &plan);
+    struct pmuscope_error *error = record_open_with_ibs_rules(setup, &plan);
+    if (error && !setup->source && is_plain_clock(&plan.events) && perf_events_are_forbidden())
+        return record_open_software_stacks(setup, error);
+    return error;
 }
 
 struct pmuscope_error *record_choose(struct record_setup *setup)

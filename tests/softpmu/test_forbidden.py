@@ -21,8 +21,15 @@ def test_a_sleeping_program_has_no_samples(pmuscope, without_perf):
     assert pmuscope.json("info")["period"] < 20_000_000
 
 
+@pytest.mark.parametrize("event", ["cpu-clock", "task-clock:u"])
+def test_a_clock_that_is_named_is_sampled_too(pmuscope, without_perf, split, event):
+    result = product.run(*without_perf, pmuscope.path, "record", "-e", event, split, 100)
+    assert "perf_event_open is forbidden" in result.stderr
+    assert "larger" in pmuscope("report").stdout
+
+
 def test_what_needs_perf_events_gives_their_refusal(pmuscope, without_perf):
-    for options in (["-a"], ["-e", "page-faults"]):
+    for options in (["-a"], ["-e", "page-faults"], ["-e", "cpu-clock:k"]):
         result = product.run(*without_perf, pmuscope.path, "record", *options, "true", status=1)
         assert "seccomp" in result.stderr
 
