@@ -189,9 +189,10 @@ static void store_sample(const struct stack_workers *workers, struct worker *wor
     size_t middle = parts.registers - parts.after_chain;
     size_t rest = pending->record->size - parts.after_stack;
     size_t capacity = MAX_CHAIN_LENGTH - (parts.chain + middle + rest) / sizeof(uint64_t) - 1;
+    size_t frame_limit = pending->attr->sample_max_stack ?: workers->kernel_chain_limit;
     size_t length = sample->fields & PERF_SAMPLE_STACK_USER
                         ? unwind_chain(worker, pending->task, sample, capacity)
-                        : keep_chain(worker, sample, workers->kernel_chain_limit, capacity);
+                        : keep_chain(worker, sample, frame_limit, capacity);
     mark_hits(pending->task, sample, worker->chain, length);
 
     struct byte_buffer *out = &worker->out;

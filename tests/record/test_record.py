@@ -96,6 +96,14 @@ def test_frame_pointers_and_no_stacks(pmuscope, busy, compile_program):
     assert {len(sample.names) for sample in perf_samples()} == {1}
 
 
+@pytest.mark.parametrize("options", ["--call-graph fp -e cpu-clock/max-stack=10/u"])
+def test_a_chain_that_meets_its_own_limit_is_cut(pmuscope, busy, compile_program, options):
+    program = compile_program("record/programs/busy.c", "-O0", "-fno-omit-frame-pointer")
+    pmuscope("record", *options.split(), program, "deep", 20)
+    samples = [sample for sample in perf_samples() if sample.names[0] == "spin"]
+    assert samples and {tuple(sample.addresses[10:]) for sample in samples} == {(0,)}
+
+
 def test_events_groups_and_their_periods(pmuscope, busy, perf):
     pmuscope("record", "-e", "{page-faults/period=10/u,cpu-clock:u}", "-e",
              "minor-faults/period=100,call-graph=no/u", "-d", "-k", "CLOCK_MONOTONIC", busy,
