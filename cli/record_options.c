@@ -56,6 +56,13 @@ static struct pmuscope_error *set_call_graph(void *field, const char *text)
 {
     struct record_options *options =
         (void *)((char *)field - offsetof(struct record_options, call_graph));
+    if (strncasecmp(text, "fp,", strlen("fp,")) == 0) {
+        options->call_graph = CALL_GRAPH_FRAME_POINTERS;
+        TRY(set_positive(&options->max_frames, text + strlen("fp,")));
+        return options->max_frames <= UINT16_MAX
+                   ? NULL
+                   : error_new(ERANGE, "the kernel follows at most %d frames", UINT16_MAX);
+    }
     return call_graph_parse(text, &options->call_graph, &options->stack_copy_size);
 }
 
@@ -151,15 +158,11 @@ static struct pmuscope_error *set_switch_output(void *field, const char *text)
     return NULL;
 }
 
-static struct pmuscope_error *ignore(void *field, const char *text)
-{
-    return NULL;
-}
-
 #define RECORD_OPTION(letter, name, value, set, field, help) \
     OPTION(letter, name, value, set, struct record_options, field, help)
 /* For perf's options that ask for what is done anyway, or turn off a cost that is not there. */
-#define PERF_ONLY_OPTION(letter, name) RECORD_OPTION(letter, name, NULL, ignore, events, NULL)
+#define PERF_ONLY_OPTION(letter, name, value) \
+    RECORD_OPTION(letter, name, value, set_nothing, events, NULL)
 
 const struct option_spec record_option_table[] = {
     RECORD_OPTION('e', "event", "EVENTS", add_event, events,
@@ -182,9 +185,12 @@ const struct option_spec record_option_table[] = {
     RECORD_OPTION('i', "no-inherit", NULL, set_true, no_inherit,
                   "leave out new threads and child processes"),
     RECORD_OPTION(0, "all-user", NULL, set_true, user_mode_only, "sample user mode only"),
+    RECORD_OPTION(0, "all-kernel", NULL, set_true, kernel_mode_only, "sample the kernel only"),
     RECORD_OPTION('g', NULL, NULL, set_unwound, call_graph, "complete call stacks (the default)"),
     RECORD_OPTION(0, "call-graph", "KIND", set_call_graph, call_graph,
-                  "dwarf[,BYTES] for the same, fp for frame pointers, or none"),
+                  "dwarf[,BYTES] for the same, fp[,DEPTH] for frame\npointers, or none"),
+    RECORD_OPTION(0, "user-callchains", NULL, set_true, user_frames_only,
+                  "leave out the kernel's frames"),
     OPTION_TABLE(record_branch_options, struct record_options, branches),
     RECORD_OPTION('d', "data", NULL, add_data_fields, sample_fields, "record data addresses"),
     RECORD_OPTION('W', "weight", NULL, add_weight_field, sample_fields, "record weights"),
@@ -204,6 +210,10 @@ const struct option_spec record_option_table[] = {
                   "where to write (default: perf.data; - for a pipe)"),
     RECORD_OPTION('z', "compression-level", "[LEVEL]", set_compression, output.compression_level,
                   "compress with zstd (default level: 1)"),
+    RECORD_OPTION(0, "timestamp-filename", NULL, set_true, output.is_dated,
+                  "add the date and time to the file's name"),
+    RECORD_OPTION(0, "max-size", "SIZE", set_size, output.max_size,
+                  "stop once about this much is written"),
     RECORD_OPTION(0, "switch-output", "[WHEN]", set_switch_output, output,
                   "start a new file on SIGUSR2 ('signal', the default),\n"
                   "at a size (100M) or after a time (30s)"),
@@ -213,21 +223,37 @@ const struct option_spec record_option_table[] = {
                   "keep only the latest samples; write them on SIGUSR2\nand at the end"),
     RECORD_OPTION(0, "overwrite-size", "SIZE", set_size, output.window_size,
                   "how much of them (default: as the ring buffers)"),
-    PERF_ONLY_OPTION('T', "timestamp"),
-    PERF_ONLY_OPTION('B', "no-buildid"),
-    PERF_ONLY_OPTION('N', "no-buildid-cache"),
-    PERF_ONLY_OPTION(0, "sample-cpu"),
-    PERF_ONLY_OPTION(0, "buildid-all"),
-    PERF_ONLY_OPTION(0, "buildid-mmap"),
-    PERF_ONLY_OPTION(0, "no-bpf-event"),
-    PERF_ONLY_OPTION(0, "tail-synthesize"),
+    PERF_ONLY_OPTION('T', "timestamp", NULL),
+    PERF_ONLY_OPTION('B', "no-buildid", NULL),
+    PERF_ONLY_OPTION('N', "no-buildid-cache", NULL),
+    PERF_ONLY_OPTION(0, "sample-cpu", NULL),
+    PERF_ONLY_OPTION(0, "buildid-all", NULL),
+    PERF_ONLY_OPTION(0, "buildid-mmap", NULL),
+    PERF_ONLY_OPTION(0, "no-bpf-event", NULL),
+    PERF_ONLY_OPTION(0, "tail-synthesize", NULL),
+    PERF_ONLY_OPTION('P', "period", NULL),
+    PERF_ONLY_OPTION('v', "verbose", NULL),
+    PERF_ONLY_OPTION('r', "realtime", "PRIORITY"),
+    PERF_ONLY_OPTION(0, "no-buffering", NULL),
+    PERF_ONLY_OPTION(0, "timestamp-boundary", NULL),
+    PERF_ONLY_OPTION(0, "aio", "[N]"),
+    PERF_ONLY_OPTION(0, "affinity", "KIND"),
+    PERF_ONLY_OPTION(0, "mmap-flush", "SIZE"),
+    PERF_ONLY_OPTION(0, "proc-map-timeout", "MS"),
+    PERF_ONLY_OPTION(0, "num-thread-synthesize", "N"),
+    /* Of what perf's option does, only this shows in the recording. */
+    RECORD_OPTION(0, "per-thread", NULL, set_true, no_inherit, NULL),
     {0},
 };
 
 /* An optional value that is typed apart from its option would be run as the command. */
-static struct pmuscope_error *check_stray_value(const struct output_options *output,
+static struct pmuscope_error *check_stray_value(const struct record_options *options,
                                                 const char *word)
 {
+    const struct output_options *output = &options->output;
+    if (options->call_graph == CALL_GRAPH_UNWOUND &&
+        (text_equal(word, "fp") || text_equal(word, "dwarf") || text_starts_with(word, "dwarf,")))
+        return error_new(EINVAL, "-g takes no value; write --call-graph %s", word);
     const char *unit = word + strspn(word, "0123456789.");
     if (output->compression_level && unit > word && !*unit)
         return error_new(EINVAL, "-z takes its level without a space: -z%s", word);
@@ -251,6 +277,8 @@ struct pmuscope_error *record_options_check(const struct record_options *options
                          target->all_tasks ? "-a" : "-G");
     if (options->branches.filter && (options->memory.wanted || options->memory.min_latency))
         return error_new(EINVAL, "branch stacks and memory accesses need separate recordings");
+    if (options->user_mode_only && options->kernel_mode_only)
+        return error_new(EINVAL, "--all-user and --all-kernel do not go together");
     if (options->frequency && options->period)
         return error_new(EINVAL, "-F and -c both set the rate; give one of them");
     if (output->overwrite && output->switch_after_bytes)
@@ -261,7 +289,7 @@ struct pmuscope_error *record_options_check(const struct record_options *options
         return error_new(EINVAL, "--overwrite-size needs --overwrite");
     if (!*output->path)
         return error_new(EINVAL, "-o: the file name is empty");
-    return command ? check_stray_value(output, command) : NULL;
+    return command ? check_stray_value(options, command) : NULL;
 }
 
 void record_options_free(struct record_options *options)

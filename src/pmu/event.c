@@ -28,6 +28,14 @@ struct pmuscope_error *event_list_limit_to_user(struct event_list *list, size_t 
     return add_to_name(list, &event->merged_name, "u");
 }
 
+struct pmuscope_error *event_list_limit_to_kernel(struct event_list *list, size_t index)
+{
+    struct event *event = &list->items[index];
+    TRY(modifiers_apply("k", event));
+    TRY(add_to_name(list, &event->name, "k"));
+    return add_to_name(list, &event->merged_name, "k");
+}
+
 /* The PMU whose counters the event needs, or NULL for one that can join any group. */
 static const struct pmu *counters_of(const struct event *event)
 {

@@ -70,6 +70,8 @@ MUST_CHECK struct pmuscope_error *event_list_load_pmus(struct event_list *list);
 
 /* Makes the event count user mode only, and its names say so. */
 MUST_CHECK struct pmuscope_error *event_list_limit_to_user(struct event_list *list, size_t index);
+/* The same for the kernel, for an event that has no u, k or h yet. */
+MUST_CHECK struct pmuscope_error *event_list_limit_to_kernel(struct event_list *list, size_t index);
 
 void event_list_free(struct event_list *list);
 

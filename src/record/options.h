@@ -37,7 +37,9 @@ struct output_options {
     bool switch_on_request;
     uint64_t switch_after_bytes, switch_after_ns;
     uint64_t max_files;
-    bool overwrite; /* keep only the latest records, and write them on request and at the end */
+    uint64_t max_size; /* the recording ends once this much is written */
+    bool is_dated;     /* even if it is the only file */
+    bool overwrite;    /* keep only the latest records, and write them on request and at the end */
     uint64_t window_size; /* how many bytes of them; by default, as many as the rings hold */
 };
 
@@ -65,9 +67,11 @@ struct record_options {
     uint64_t sample_fields; /* PERF_SAMPLE_* bits, besides those that are always recorded */
     enum call_graph call_graph;
     uint64_t stack_copy_size;
-    uint64_t ring_size; /* in bytes, for each CPU */
+    uint64_t max_frames; /* of a chain of frame pointers */
+    uint64_t ring_size;  /* in bytes, for each CPU */
     struct chosen_clock clock;
-    bool user_mode_only;
+    bool user_mode_only, kernel_mode_only;
+    bool user_frames_only;
     bool no_inherit;
     bool switch_events;
     bool off_cpu;

@@ -96,9 +96,12 @@ struct pmuscope_error *output_create(const struct record_setup *setup, struct ou
     created->file_started_at = now_ns(CLOCK_MONOTONIC);
     TRY(describe_recording(setup, &created->description));
     TRY(open_file(created));
-    if (created->file.is_pipe && (options->overwrite || output_switches_files(options)))
-        return error_new(EINVAL, "%s needs a regular file to write to, which %s is not",
-                         options->overwrite ? "--overwrite" : "--switch-output",
+    const char *needs_file = options->overwrite               ? "--overwrite"
+                             : output_switches_files(options) ? "--switch-output"
+                             : options->is_dated              ? "--timestamp-filename"
+                                                              : NULL;
+    if (created->file.is_pipe && needs_file)
+        return error_new(EINVAL, "%s needs a regular file to write to, which %s is not", needs_file,
                          created->file.path);
     if (options->overwrite)
         output_file_close(&created->file);
@@ -258,7 +261,7 @@ struct pmuscope_error *output_switch(struct output *output)
 
 struct pmuscope_error *output_finish(struct output *output)
 {
-    return finish_file(output, output_switches_files(output->options));
+    return finish_file(output, output->options->is_dated || output_switches_files(output->options));
 }
 
 struct output_totals output_totals(const struct output *output)

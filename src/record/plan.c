@@ -38,6 +38,9 @@ struct pmuscope_error *call_graph_parse(const char *text, enum call_graph *mode,
         if (!*stack_copy_size || *stack_copy_size > 64 * KIB)
             return error_new(ERANGE, "the kernel copies from 1 to %d bytes of a stack",
                              MAX_STACK_COPY);
+    } else if (strcasecmp(text, "lbr") == 0) {
+        return error_with_remedy(error_new(ENOTSUP, "call stacks from the LBR are not supported"),
+                                 "leave it out: the default stacks need no frame pointers either");
     } else {
         return error_with_remedy(error_new(EINVAL, "unknown kind of call graph '%s'", text),
                                  "choose from dwarf, dwarf,SIZE, fp and none");
@@ -160,7 +163,9 @@ static struct pmuscope_error *choose_call_graph(const struct record_setup *setup
     if (mode == CALL_GRAPH_NONE)
         return NULL;
     attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_kernel = attr->exclude_kernel || setup->options->user_frames_only;
+    if (mode == CALL_GRAPH_FRAME_POINTERS && !attr->sample_max_stack)
+        attr->sample_max_stack = (uint16_t)setup->options->max_frames;
     uint64_t registers = unwind_register_mask(UNWIND_HOST_MACHINE);
     if (mode == CALL_GRAPH_FRAME_POINTERS || !registers)
         return NULL;
@@ -192,6 +197,8 @@ static struct pmuscope_error *complete_event(const struct record_setup *setup,
         notes_add(setup->notes, "time=0 is ignored: samples are put in order by their times");
     if (options->user_mode_only && !event->wishes.privilege && !attr->exclude_kernel)
         TRY(event_list_limit_to_user(&plan->events, index));
+    if (options->kernel_mode_only && !event->wishes.privilege)
+        TRY(event_list_limit_to_kernel(&plan->events, index));
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                          options->sample_fields;
     if (plan->events.count > 1)

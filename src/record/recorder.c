@@ -153,6 +153,15 @@ static bool target_has_ended(const struct record_setup *setup)
            (target_names_tasks(target) && !target_is_alive(target));
 }
 
+static bool has_reached_size_limit(const struct recorder *recorder)
+{
+    uint64_t limit = recorder->setup.options->output.max_size;
+    if (!limit || output_totals(recorder->output).bytes < limit)
+        return false;
+    notes_add(recorder->setup.lasting_notes, "the recording ends here, having reached --max-size");
+    return true;
+}
+
 static struct pmuscope_error *end_delay_when_due(struct recorder *recorder, uint64_t *wait_ns)
 {
     uint64_t now = now_ns(CLOCK_MONOTONIC);
@@ -182,6 +191,8 @@ struct pmuscope_error *recorder_run(struct recorder *recorder, int interrupt_fd,
             return NULL;
         TRY(process_queue(recorder, false));
         TRY(output_poll(recorder->output));
+        if ((*has_ended = has_reached_size_limit(recorder)))
+            return NULL;
         if (output_is_due_to_switch(recorder->output))
             TRY(switch_file(recorder));
     }

@@ -18,6 +18,8 @@ static struct pmuscope_error *check_options(const struct record_setup *setup)
     if (options->sample_fields & ~possible)
         return error_new(ENOTSUP,
                          "the software sampler has no data addresses, weights or raw data");
+    if (options->kernel_mode_only)
+        return error_new(ENOTSUP, "the software sampler does not see into the kernel");
     if (options->switch_events || options->off_cpu)
         return error_new(ENOTSUP, "the software sampler does not see context switches");
     return NULL;

@@ -65,6 +65,14 @@ def test_a_file_size_limit_is_an_error_that_spares_the_workload(pmuscope, busy):
     assert not pmuscope.json("info")["complete"]
 
 
+def test_a_size_limit_finishes_the_file_and_a_date_names_it(pmuscope, busy):
+    result = pmuscope("record", "--max-size", "20K", "--timestamp-filename", busy, "alone", 600000,
+                      status=128 + signal.SIGTERM)
+    path, = dated_files()
+    assert "reached --max-size" in result.stderr and os.listdir() == [path]
+    assert os.path.getsize(path) >= 20 << 10 and pmuscope.json("info", "-i", path)["complete"]
+
+
 def test_a_delay_skips_the_start_and_keeps_its_mappings(pmuscope, busy):
     started = time.monotonic()
     pmuscope("record", "-k", "mono", "-D", 200, busy, "alone", 200)

@@ -96,7 +96,8 @@ def test_frame_pointers_and_no_stacks(pmuscope, busy, compile_program):
     assert {len(sample.names) for sample in perf_samples()} == {1}
 
 
-@pytest.mark.parametrize("options", ["--call-graph fp -e cpu-clock/max-stack=10/u"])
+@pytest.mark.parametrize("options", ["--call-graph fp -e cpu-clock/max-stack=10/u",
+                                     "--call-graph fp,10"])
 def test_a_chain_that_meets_its_own_limit_is_cut(pmuscope, busy, compile_program, options):
     program = compile_program("record/programs/busy.c", "-O0", "-fno-omit-frame-pointer")
     pmuscope("record", *options.split(), program, "deep", 20)
@@ -180,6 +181,22 @@ def test_the_whole_machine_and_chosen_cpus(pmuscope, busy):
         assert before and within(before, "first_half") == before
     in_kernel = within([sample for sample in everything if sample.command == "dd"], "vfs_read")
     assert in_kernel and all(sample.addresses[-1] < 1 << 63 for sample in in_kernel)
+
+
+def test_only_the_kernels_samples_and_only_the_users_frames(pmuscope, busy):
+    product.need_root()
+    command = (*CLOCK, "dd", "if=/dev/zero", "of=/dev/null", "bs=1k", "count=200000")
+    pmuscope("record", "--all-kernel", *command)
+    assert {sample.addresses[0] >> 63 for sample in perf_samples()} == {1}
+    pmuscope("record", "--user-callchains", *command)
+    assert {address >> 63 for sample in perf_samples() for address in sample.addresses} == {0}
+
+
+def test_perfs_tuning_options_are_taken(pmuscope, busy):
+    options = "-v -P -r 1 --aio --no-buffering --proc-map-timeout 500 --per-thread"
+    pmuscope("record", *options.split(), "sh", "-c", f"{busy} deep 20; exec {busy} alone 20")
+    samples = perf_samples()
+    assert within(samples, "first_half") and not within(samples, "descend")
 
 
 def test_a_loaded_bpf_program_has_the_kernels_name_for_it(pmuscope, busy, compile_program):
@@ -294,6 +311,9 @@ def test_a_terminal_is_refused(pmuscope, busy):
     ("--call-graph dwarf,1M true", "from 1 to 65528 bytes"),
     ("--call-graph stack true", "choose from dwarf"),
     ("-k monotnic true", "monotonic"),
+    ("--call-graph lbr true", "leave it out"),
+    ("-g dwarf true", "--call-graph dwarf"),
+    ("--all-user --all-kernel true", "do not go together"),
     ("-m 0 true", "one page"),
     ("-z 3 true", "-z3"),
     ("--switch-output 1G true", "--switch-output=1G"),
