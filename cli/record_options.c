@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/text.h"
+#include "record/control.h"
 #include "record_branches.h"
 
 #define MAX_RING_SIZE (1024 * MIB)
@@ -128,7 +129,7 @@ static struct pmuscope_error *set_size(void *field, const char *text)
 
 static struct pmuscope_error *set_delay(void *field, const char *text)
 {
-    return text_parse_duration(text, NS_PER_MS, field);
+    return control_parse_delay(text, field);
 }
 
 static struct pmuscope_error *set_switch_trigger(struct output_options *output, const char *text)
@@ -203,7 +204,10 @@ const struct option_spec record_option_table[] = {
                   "also store Intel GPUs' frequency, load and throttling"),
     RECORD_OPTION('k', "clockid", "CLOCK", set_clock, clock,
                   "stamp samples with monotonic, monotonic_raw, realtime,\nboottime or tai"),
-    RECORD_OPTION('D', "delay", "MS", set_delay, delay_ns, "start sampling after this long"),
+    RECORD_OPTION('D', "delay", "MS", set_delay, delay_ns,
+                  "start sampling after this long; -1: when told"),
+    RECORD_OPTION(0, "control", "fifo:IN[,OUT]", set_text, control,
+                  "take enable, disable and stop from there;\nalso fd:IN[,OUT]"),
     RECORD_OPTION('m', "mmap-pages", "SIZE", set_ring_size, ring_size,
                   "each CPU's ring buffer, in pages or as in 16M"),
     RECORD_OPTION('o', "output", "FILE", set_text, output.path,
@@ -279,6 +283,10 @@ struct pmuscope_error *record_options_check(const struct record_options *options
         return error_new(EINVAL, "branch stacks and memory accesses need separate recordings");
     if (options->user_mode_only && options->kernel_mode_only)
         return error_new(EINVAL, "--all-user and --all-kernel do not go together");
+    if (options->delay_ns == DELAY_UNTIL_ENABLED && !options->control)
+        return error_new(EINVAL, "with -D -1 only --control can start the sampling");
+    if (options->control && options->off_cpu)
+        return error_new(EINVAL, "--off-cpu cannot pause, as --control needs");
     if (options->frequency && options->period)
         return error_new(EINVAL, "-F and -c both set the rate; give one of them");
     if (output->overwrite && output->switch_after_bytes)

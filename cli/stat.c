@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "record/control.h"
 #include "stat/layout.h"
 #include "stat/selection.h"
 #include "support/command.h"
@@ -24,6 +25,11 @@ struct settings {
 static struct pmuscope_error *set_milliseconds(void *field, const char *text)
 {
     return text_parse_duration(text, NS_PER_MS, field);
+}
+
+static struct pmuscope_error *set_delay(void *field, const char *text)
+{
+    return control_parse_delay(text, field);
 }
 
 static struct pmuscope_error *set_separator(void *field, const char *text)
@@ -59,7 +65,9 @@ static const struct option_spec option_table[] = {
     SETTING(0, "interval-count", "N", set_positive, options.interval_limit,
             "stop after N intervals"),
     SETTING(0, "summary", NULL, set_true, summary, "print the totals after the intervals"),
-    SETTING('D', "delay", "MS", set_milliseconds, options.delay_ns, "start counting later"),
+    SETTING('D', "delay", "MS", set_delay, options.delay_ns, "start counting later; -1: when told"),
+    SETTING(0, "control", "fifo:IN[,OUT]", set_text, options.control,
+            "take enable, disable and stop from there;\nalso fd:IN[,OUT]"),
     SETTING(0, "timeout", "MS", set_milliseconds, options.timeout_ns, "stop after this time"),
     SETTING('x', "field-separator", "TEXT", set_separator, layout.separator, "perf's CSV layout"),
     SETTING('j', "json", NULL, set_true, layout.is_json, "perf's JSON layout, an object a line"),
@@ -113,6 +121,10 @@ static struct pmuscope_error *check_combinations(const struct settings *settings
         return error_new(EINVAL, "-r needs a command to repeat");
     if (options->runs != 1 && (options->interval_ns || settings->prometheus_file))
         return error_new(EINVAL, "-r does not go with -I or --prometheus");
+    if (options->delay_ns == DELAY_UNTIL_ENABLED && !options->control)
+        return error_new(EINVAL, "with -D -1 only --control can start the counting");
+    if (options->control && options->delay_ns && options->delay_ns != DELAY_UNTIL_ENABLED)
+        return error_new(EINVAL, "beside --control, the only delay is -D -1");
     if (options->interval_limit && !options->interval_ns)
         return error_new(EINVAL, "--interval-count needs -I");
     if (options->interval_ns && options->interval_ns < NS_PER_MS)

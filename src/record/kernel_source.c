@@ -22,7 +22,7 @@ enum {
 struct opened {
     int fd;
     size_t event; /* TRACKER for the tracker */
-    bool is_enabled_by_us, reports_loss;
+    bool leads_samples, is_enabled_by_us, reports_loss;
 };
 
 #define TRACKER SIZE_MAX
@@ -94,6 +94,17 @@ static struct pmuscope_error *enable_events(const struct kernel_source *source, 
 static struct pmuscope_error *enable(struct record_source *base)
 {
     return enable_events((struct kernel_source *)base, false);
+}
+
+static void disable(struct record_source *base)
+{
+    struct kernel_source *source = (struct kernel_source *)base;
+    VECTOR_FOR_EACH(opened, &source->opened) {
+        if (!opened->leads_samples)
+            continue;
+        ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+        opened->is_enabled_by_us = true;
+    }
 }
 
 static struct pmuscope_error *start(struct record_source *base, struct record_queue *queue)
@@ -256,6 +267,7 @@ static struct pmuscope_error *open_event(struct opening *opening, struct cpu_rin
     TRY(attach(opening, ring,
                (struct opened){.fd = *fd,
                                .event = index,
+                               .leads_samples = is_leader,
                                .is_enabled_by_us = is_leader && !attr->enable_on_exec,
                                .reports_loss = reports_loss}));
     return set_filter(*fd, event, opening->plan->filters.items[index]);
@@ -410,8 +422,11 @@ struct pmuscope_error *kernel_source_create(const struct record_setup *setup,
 {
     struct kernel_source *created = malloc(sizeof(*created));
     TRY_ALLOC(created);
-    *created = (struct kernel_source){
-        .base = {.start = start, .enable = enable, .stop = stop, .destroy = destroy}};
+    *created = (struct kernel_source){.base = {.start = start,
+                                               .enable = enable,
+                                               .disable = disable,
+                                               .stop = stop,
+                                               .destroy = destroy}};
     CLEANUP(opening_free)
     struct opening opening = {.source = created, .setup = setup, .plan = plan};
     struct pmuscope_error *error = open_source(&opening);

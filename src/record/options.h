@@ -77,6 +77,7 @@ struct record_options {
     bool off_cpu;
     bool gpu;
     uint64_t delay_ns;
+    const char *control; /* see record/control.h */
     struct branch_options branches;
     struct output_options output;
     char *const *command_line;

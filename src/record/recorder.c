@@ -6,6 +6,7 @@
 #include "base/now.h"
 #include "record/choose.h"
 #include "record/clock_source.h"
+#include "record/control.h"
 #include "record/gpu.h"
 #include "record/marker_source.h"
 
@@ -19,6 +20,7 @@ struct recorder {
     struct record_batch batch;
     struct output *output;
     struct pipeline *pipeline;
+    struct control *control; /* or NULL */
     bool is_sampling;
     uint64_t enable_at; /* 0 unless a delay is running */
 };
@@ -77,7 +79,10 @@ struct pmuscope_error *recorder_create(const struct record_options *options,
     TRY_ALLOC(created);
     created->setup =
         (struct record_setup){.options = options, .workload = workload, .notes = notes};
+    TRY(control_create(options->control, notes, &created->control));
     TRY(choose_events(created));
+    if (created->control && !created->setup.source->disable)
+        return error_new(ENOTSUP, "the software sampler cannot pause, as --control needs");
     TRY(record_queue_create(&created->layouts, &created->queue));
     TRY(output_create(&created->setup, &created->output));
     TRY(pipeline_create(&created->setup, &created->layouts, created->output, &created->pipeline));
@@ -102,6 +107,7 @@ void recorder_destroy(struct recorder *recorder)
         return;
     struct record_setup *setup = &recorder->setup;
     succeeded(stop_sampling(recorder));
+    control_destroy(recorder->control);
     pipeline_destroy(recorder->pipeline);
     output_destroy(recorder->output);
     if (setup->source)
@@ -128,7 +134,7 @@ struct pmuscope_error *recorder_start(struct recorder *recorder)
         TRY(setup->source->enable(setup->source));
     if (setup->workload)
         TRY(workload_release(setup->workload));
-    if (setup->options->delay_ns)
+    if (setup->options->delay_ns && setup->options->delay_ns != DELAY_UNTIL_ENABLED)
         recorder->enable_at = now_ns(CLOCK_MONOTONIC) + setup->options->delay_ns;
     return output_publish(recorder->output);
 }
@@ -174,19 +180,39 @@ static struct pmuscope_error *end_delay_when_due(struct recorder *recorder, uint
     return NULL;
 }
 
+static struct pmuscope_error *obey_control(struct recorder *recorder, bool *must_stop)
+{
+    struct record_source *source = recorder->setup.source;
+    enum control_command command = control_read(recorder->control);
+    if (command == CONTROL_NONE)
+        return NULL;
+    if (command != CONTROL_PING)
+        recorder->enable_at = 0;
+    if (command == CONTROL_ENABLE)
+        TRY(source->enable(source));
+    else if (command != CONTROL_PING)
+        source->disable(source);
+    *must_stop |= command == CONTROL_STOP;
+    control_answer(recorder->control);
+    return NULL;
+}
+
 struct pmuscope_error *recorder_run(struct recorder *recorder, int interrupt_fd, bool *has_ended)
 {
     const struct workload *workload = recorder->setup.workload;
     struct pollfd watched[] = {{.fd = interrupt_fd, .events = POLLIN},
                                {.fd = record_queue_ready_fd(recorder->queue), .events = POLLIN},
-                               {.fd = workload ? workload->exit_fd : -1, .events = POLLIN}};
+                               {.fd = workload ? workload->exit_fd : -1, .events = POLLIN},
+                               {.events = POLLIN}};
     for (;;) {
+        watched[COUNT_OF(watched) - 1].fd = control_fd(recorder->control);
         uint64_t wait_ns = TICK_NS;
         TRY(end_delay_when_due(recorder, &wait_ns));
         struct timespec timeout = timespec_from_ns(wait_ns);
         if (ppoll(watched, COUNT_OF(watched), &timeout, NULL) < 0 && errno != EINTR)
             return error_from_errno("cannot wait for samples");
         *has_ended = target_has_ended(&recorder->setup);
+        TRY(obey_control(recorder, has_ended));
         if (*has_ended || watched[0].revents)
             return NULL;
         TRY(process_queue(recorder, false));

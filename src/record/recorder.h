@@ -18,7 +18,8 @@ DEFINE_CLEANUP(recorder)
 /* Starts sampling and releases the workload. */
 MUST_CHECK struct pmuscope_error *recorder_start(struct recorder *recorder);
 
-/* Records until `interrupt_fd` is readable, or until the workload, target or room has ended. */
+/* Records until `interrupt_fd` is readable, or until the recording has come to an end of its own.
+ */
 MUST_CHECK struct pmuscope_error *recorder_run(struct recorder *recorder, int interrupt_fd,
                                                bool *has_ended);
 

@@ -21,6 +21,8 @@ struct record_source {
     /* Both come before the workload is released, unless -D puts `enable` off. */
     struct pmuscope_error *(*start)(struct record_source *source, struct record_queue *queue);
     struct pmuscope_error *(*enable)(struct record_source *source); /* starts the samples */
+    /* Pauses the samples until the next `enable`. NULL if the source cannot. */
+    void (*disable)(struct record_source *source);
     /* Returns once all records are in the queue. The workload is reaped only after this. */
     struct pmuscope_error *(*stop)(struct record_source *source);
     void (*destroy)(struct record_source *source);

@@ -21,11 +21,16 @@ struct pmuscope_error *counters_start(const struct counters *counters)
     return counters->meter ? gpu_meter_start(counters->meter) : NULL;
 }
 
-void counters_stop(const struct counters *counters)
+void counters_set_paused(const struct counters *counters, bool is_paused)
 {
     VECTOR_FOR_EACH(counter, &counters->all)
         if (counter->group_size)
-            ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+            ioctl(counter->fd, is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void counters_stop(const struct counters *counters)
+{
+    counters_set_paused(counters, true);
     if (counters->meter)
         gpu_meter_stop(counters->meter);
 }

@@ -50,5 +50,6 @@ void counters_free(struct counters *counters);
 
 /* Starts those that the command's exec does not start. */
 MUST_CHECK struct pmuscope_error *counters_start(const struct counters *counters);
+void counters_set_paused(const struct counters *counters, bool is_paused); /* but for the meter */
 void counters_stop(const struct counters *counters);
 MUST_CHECK struct pmuscope_error *counters_read(struct counters *counters);

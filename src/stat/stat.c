@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/now.h"
+#include "record/control.h"
 #include "record/workload.h"
 #include "stat/metrics.h"
 #include "stat/repeats.h"
@@ -18,6 +19,7 @@ struct stat_session {
     const struct stat_options *options;
     struct places places;
     struct repeats repeats;
+    struct control *control; /* or NULL */
     unsigned stop_requests;
     int exit_status;
     struct rlimit file_limit; /* as it was before counters raised it, for each run's command */
@@ -31,6 +33,9 @@ struct run {
     struct stat_table interval, total;
     struct rusage children_before;
     uint64_t start_ns;
+    /* --control pauses the counters, and with them the time that the rows cover. */
+    bool is_paused;
+    uint64_t resumed_at, counted_ns; /* in the run's time; and up to then */
     bool is_over;
 };
 
@@ -59,6 +64,28 @@ static void take_stop_request(struct run *run)
     run->is_over = !run->workload || run->session->stop_requests > 1;
 }
 
+static uint64_t counted_time(const struct run *run, uint64_t now)
+{
+    return run->counted_ns + (run->is_paused ? 0 : now - run->resumed_at);
+}
+
+static void obey_control(struct run *run)
+{
+    enum control_command command = control_read(run->session->control);
+    if (command == CONTROL_NONE)
+        return;
+    if (command != CONTROL_PING) {
+        uint64_t now = run_time(run);
+        run->counted_ns = counted_time(run, now);
+        run->resumed_at = now;
+        run->is_paused = command != CONTROL_ENABLE;
+        counters_set_paused(&run->counters, run->is_paused);
+    }
+    run->is_over |= command == CONTROL_STOP;
+    run->session->stop_requests += command == CONTROL_STOP;
+    control_answer(run->session->control);
+}
+
 static bool has_ended(struct run *run)
 {
     const struct target *target = &run->options->target;
@@ -73,14 +100,17 @@ static void wait_until(struct run *run, uint64_t deadline)
     struct pollfd watched[] = {
         {.fd = run->options->stop_fd, .events = POLLIN},
         {.fd = run->workload ? run->workload->exit_fd : -1, .events = POLLIN},
+        {.events = POLLIN},
     };
     bool must_look =
         run->workload ? run->workload->exit_fd < 0 : target_names_tasks(&run->options->target);
     for (uint64_t now; !run->is_over && (now = run_time(run)) < deadline;) {
         struct timespec wait =
             timespec_from_ns(MIN(deadline - now, must_look ? LOOK_AGAIN_NS : NS_PER_SECOND));
+        watched[COUNT_OF(watched) - 1].fd = control_fd(run->session->control);
         if (ppoll(watched, COUNT_OF(watched), &wait, NULL) > 0 && watched[0].revents)
             take_stop_request(run);
+        obey_control(run);
         run->is_over |= has_ended(run);
     }
 }
@@ -108,9 +138,9 @@ static struct pmuscope_error *close_interval(struct run *run, uint64_t now)
 {
     const struct stat_options *options = run->options;
     TRY(counters_read(&run->counters));
-    run->interval.elapsed_ns = (double)(now - run->total.end_ns);
+    run->interval.elapsed_ns = (double)counted_time(run, now) - run->total.elapsed_ns;
     run->interval.end_ns = run->total.end_ns = now;
-    run->total.elapsed_ns = (double)now;
+    run->total.elapsed_ns = (double)counted_time(run, now);
     note_cpu_times(run);
     TRY(rows_fill(&run->counters, SPAN_WHOLE_RUN, &run->total));
     if (!options->listener)
@@ -144,6 +174,9 @@ static struct pmuscope_error *start(struct run *run)
     if (options->command)
         TRY(workload_create(&(struct workload_options){.argv = options->command}, &run->workload));
     TRY(counters_open(&run->counters, run->workload ? run->workload->pid : 0));
+    if (options->control && run->counters.meter)
+        return error_new(ENOTSUP, "a GPU's frequency cannot be paused, as --control needs");
+    run->is_paused = options->delay_ns == DELAY_UNTIL_ENABLED;
     getrusage(RUSAGE_CHILDREN, &run->children_before);
     run->start_ns = now_ns(CLOCK_MONOTONIC);
     if (!options->delay_ns)
@@ -152,7 +185,7 @@ static struct pmuscope_error *start(struct run *run)
     if (error) {
         workload_wait(run->workload);
         run->session->exit_status = workload_exit_status(run->workload);
-    } else if (options->delay_ns) {
+    } else if (options->delay_ns && !run->is_paused) {
         wait_until(run, options->delay_ns);
         run->start_ns = now_ns(CLOCK_MONOTONIC);
         error = counters_start(&run->counters);
@@ -197,6 +230,7 @@ struct pmuscope_error *stat_session_run(struct stat_session *session,
                                         const struct stat_table **result)
 {
     struct stat_table *mean = &session->repeats.mean;
+    TRY(control_create(session->options->control, session->options->notes, &session->control));
     gpu_events_note_stalls(session->options->events, session->options->notes);
     do
         TRY(run_once(session));
@@ -222,6 +256,7 @@ void stat_session_destroy(struct stat_session *session)
 {
     if (!session)
         return;
+    control_destroy(session->control);
     places_free(&session->places);
     repeats_free(&session->repeats);
     free(session);

@@ -93,6 +93,7 @@ struct stat_options {
 
     /* Each byte that arrives asks to stop. One that is not 0 is a signal for the command. */
     int stop_fd;
+    const char *control; /* see record/control.h */
     struct notes *notes;
     struct notes *reasons; /* why rows have no value */
 };
