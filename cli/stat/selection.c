@@ -1,6 +1,7 @@
 #include "stat/selection.h"
 
 #include "base/text.h"
+#include "pmu/generic.h"
 
 static const char usual_events[] = "context-switches,cpu-migrations,page-faults,cycles";
 static const char *const detailed_events[] = {
@@ -63,12 +64,28 @@ const struct option_spec selection_options[] = {
     OPTION('d', "detailed", NULL, add_detail, struct selection, detail,
            "add cache events; -dd and -ddd add more"),
     OPTION('n', "null", NULL, set_true, struct selection, nothing, "measure only the time"),
+    OPTION(0, "all-user", NULL, set_true, struct selection, user_mode_only, "count user mode only"),
+    OPTION(0, "all-kernel", NULL, set_true, struct selection, kernel_mode_only,
+           "count the kernel only"),
     OPTION('G', "cgroup", "NAMES", add_cgroups, struct selection, lists,
            "count in one cgroup, or in one for each event"),
     OPTION(0, "for-each-cgroup", "NAMES", add_each_cgroup, struct selection, lists,
            "count every event in each of these cgroups"),
     {0},
 };
+
+static struct pmuscope_error *limit_mode(struct selection *selection, size_t index)
+{
+    const struct event *event = &selection->events.items[index];
+    /* Clocks and devices count the same in any mode, and their names should not say otherwise. */
+    if (event->wishes.privilege || event->attr.type == EVENT_TYPE_TIME ||
+        attr_is_clock(&event->attr) || event_is_system_wide(event))
+        return NULL;
+    if (selection->user_mode_only)
+        return event_list_limit_to_user(&selection->events, index);
+    return selection->kernel_mode_only ? event_list_limit_to_kernel(&selection->events, index)
+                                       : NULL;
+}
 
 static struct pmuscope_error *add_events(struct selection *selection, const char *text,
                                          struct stat_event_scope scope)
@@ -79,6 +96,7 @@ static struct pmuscope_error *add_events(struct selection *selection, const char
         if (scope.filter && events->items[i].attr.type != PERF_TYPE_TRACEPOINT)
             return error_new(EINVAL, "--filter is for tracepoints, and %s is none",
                              events->items[i].name);
+        TRY(limit_mode(selection, i));
         TRY(VECTOR_PUSH(&selection->scopes, scope));
     }
     return NULL;
@@ -134,6 +152,8 @@ static struct pmuscope_error *deal_cgroups(struct selection *selection)
 
 struct pmuscope_error *selection_resolve(struct selection *selection, bool system_wide)
 {
+    if (selection->user_mode_only && selection->kernel_mode_only)
+        return error_new(EINVAL, "--all-user and --all-kernel do not go together");
     if (selection->cgroups.count && selection->each_cgroup.count)
         return error_new(EINVAL, "-G and --for-each-cgroup do not go together");
     VECTOR_FOR_EACH(cgroup, &selection->each_cgroup)

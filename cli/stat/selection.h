@@ -16,6 +16,7 @@ struct selection {
     VECTOR(const char *) each_cgroup;
     unsigned detail;
     bool nothing;
+    bool user_mode_only, kernel_mode_only;
 
     struct event_list events;
     VECTOR(struct stat_event_scope) scopes;

@@ -170,7 +170,6 @@ static struct pmuscope_error *count_until_over(struct run *run)
 static struct pmuscope_error *start(struct run *run)
 {
     const struct stat_options *options = run->options;
-    setrlimit(RLIMIT_NOFILE, &run->session->file_limit);
     if (options->command)
         TRY(workload_create(&(struct workload_options){.argv = options->command}, &run->workload));
     TRY(counters_open(&run->counters, run->workload ? run->workload->pid : 0));
@@ -210,16 +209,35 @@ static void end_command(struct run *run)
     }
 }
 
+static struct pmuscope_error *run_shell(const char *line)
+{
+    if (!line)
+        return NULL;
+    char *argv[] = {(char *)"/bin/sh", (char *)"-c", (char *)line, NULL};
+    CLEANUP(workload_cleanup) struct workload *shell = NULL;
+    TRY(workload_create(&(struct workload_options){.argv = argv}, &shell));
+    struct pmuscope_error *error = workload_release(shell);
+    workload_wait(shell);
+    int status = workload_exit_status(shell);
+    return error || !status ? error : error_new(ECHILD, "'%s' failed with status %d", line, status);
+}
+
 static struct pmuscope_error *run_once(struct stat_session *session)
 {
     CLEANUP(run_free)
     struct run run = {.session = session,
                       .options = session->options,
                       .counters = {.options = session->options, .places = &session->places}};
+    setrlimit(RLIMIT_NOFILE, &session->file_limit);
+    TRY(run_shell(session->options->before_run));
+    if (session->options->syncs)
+        sync();
     TRY(start(&run));
     struct pmuscope_error *error = count_until_over(&run);
     end_command(&run);
     TRY(error);
+    /* The counts are good whatever becomes of this. */
+    notes_add_error(session->options->notes, run_shell(session->options->after_run));
     /* A run that was cut short would spoil the mean of the whole ones. */
     if (session->stop_requests && session->repeats.mean.runs)
         return NULL;

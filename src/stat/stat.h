@@ -80,7 +80,9 @@ struct stat_options {
     struct event_list *events;
     const struct stat_event_scope *scopes; /* one for each event */
     struct target target;
-    char *const *command; /* or NULL */
+    char *const *command;               /* or NULL */
+    const char *before_run, *after_run; /* for the shell, and not counted; or NULL */
+    bool syncs;                         /* before each run */
     enum stat_split split;
     bool no_inherit, no_merge, no_scale;
     bool instant; /* a GPU's frequency is one reading, and not a mean */

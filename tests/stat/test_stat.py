@@ -127,6 +127,22 @@ def test_repeats_give_the_mean_and_its_error(pmuscope, calls):
     assert row[3] == f"{100 * 300 / 3 ** 0.5 / (600 + by_shell):.2f}%"
 
 
+def test_commands_around_each_run_are_not_counted(pmuscope, calls):
+    result = pmuscope("stat", "-x,", "-r", 2, "--pre", f"{calls} 5; echo pre", "--post",
+                      "echo post", "-e", GETPPID, calls, 10)
+    assert result.stdout.split() == ["pre", "post"] * 2 and rows(result.stderr)[0][0] == "30"
+    failed = pmuscope("stat", "--pre", "exit 3", "echo", "ran", status=1)
+    assert "failed with status 3" in failed.stderr and not failed.stdout
+
+
+@pytest.mark.parametrize("option, mode", [("--all-user", "u"), ("--all-kernel", "k")])
+def test_one_mode_for_all_events(pmuscope, option, mode):
+    product.need_root()
+    limited, named, both = rows(pmuscope("stat", "-x,", option, "--scale", "-e",
+                                         f"faults,faults:{mode},faults:uk", "true").stderr)
+    assert limited[:3] == named[:3] and int(limited[0]) < int(both[0])
+
+
 def test_delay_leaves_out_the_start(pmuscope, calls):
     result = pmuscope("stat", "-x,", "-D", "60s", "-e", GETPPID, calls, 10)
     assert rows(result.stderr)[0][0] == "<not counted>"
