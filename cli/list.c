@@ -126,6 +126,14 @@ static struct pmuscope_error *show_entry(void *context, const struct catalog_ent
     return NULL;
 }
 
+static bool is_asked_for(const struct settings *settings, enum event_kind kind)
+{
+    VECTOR_FOR_EACH(pattern, &settings->patterns)
+        if (kind == EVENT_KIND_TRACEPOINT && strchr(*pattern, ':'))
+            return true;
+    return settings->chosen[kind] || (kind == EVENT_KIND_TRACEPOINT && settings->all);
+}
+
 static struct pmuscope_error *show_kind(struct settings *settings, const struct pmu_set *pmus,
                                         enum event_kind kind, struct notes *notes)
 {
@@ -133,7 +141,7 @@ static struct pmuscope_error *show_kind(struct settings *settings, const struct 
                             !settings->patterns.count && !settings->json;
     settings->shown_of_kind = 0;
     struct catalog_query query = {pmus, matches, show_entry, settings,
-                                  settings->chosen[kind] ? notes : NULL};
+                                  is_asked_for(settings, kind) ? notes : NULL};
     TRY(catalog_for_each(&query, kind));
     if (settings->only_counts && settings->shown_of_kind)
         printf("  %zu of them; 'pmuscope list %s' shows them\n", settings->shown_of_kind,

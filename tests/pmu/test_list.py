@@ -1,3 +1,7 @@
+import os
+import shutil
+import tempfile
+
 from support import product
 from support.mounts import in_own_mounts
 
@@ -39,3 +43,12 @@ def test_an_alias_that_does_not_open_is_left_out(pmuscope):
     assert [line.split()[0] for line in result.stdout.splitlines()[1:]] == \
         ["box/any,event=?/", "box/real/"]
     assert "in pages" in result.stdout and "1 known event does not open" in result.stderr
+
+
+def test_a_pattern_for_tracepoints_that_are_hidden_gets_the_reason(pmuscope):
+    product.need_root()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        result = product.run(shutil.copy(pmuscope.path, folder), "list", "sched:*", cwd=folder,
+                             user=65534, group=65534, extra_groups=[])
+    assert "sched:sched_switch" in result.stdout or "as root" in result.stderr
