@@ -25,7 +25,7 @@ static const struct kind {
 };
 
 struct settings {
-    bool json, all;
+    bool json, all, names_only;
     bool chosen[EVENT_KIND_COUNT];
     bool any_chosen;
     VECTOR(const char *) patterns;
@@ -39,6 +39,9 @@ static const struct option_spec option_table[] = {
     OPTION('a', "all", NULL, set_true, struct settings, all,
            "also the events that do not open, with the reason"),
     OPTION('j', "json", NULL, set_true, struct settings, json, "one JSON object"),
+    OPTION(0, "raw-dump", NULL, set_true, struct settings, names_only,
+           "only the names, one a line"),
+    OPTION(0, "no-desc", NULL, set_nothing, struct settings, json, NULL),
     {0},
 };
 
@@ -115,14 +118,18 @@ static struct pmuscope_error *show_entry(void *context, const struct catalog_ent
     settings->refused += entry->refusal != NULL;
     if (entry->refusal && !settings->all)
         return NULL;
-    if (!settings->json && !settings->shown_of_kind)
+    if (!settings->json && !settings->names_only && !settings->shown_of_kind)
         print_title(settings, entry->kind);
     settings->shown_of_kind++;
     settings->shown++;
     if (settings->json)
         return json_push(settings->events, entry_as_json(entry));
-    if (!settings->only_counts)
+    if (settings->names_only) {
+        text_write_printable(stdout, entry->name);
+        putchar('\n');
+    } else if (!settings->only_counts) {
         print_entry(entry);
+    }
     return NULL;
 }
 
@@ -138,7 +145,7 @@ static struct pmuscope_error *show_kind(struct settings *settings, const struct 
                                         enum event_kind kind, struct notes *notes)
 {
     settings->only_counts = kinds[kind].is_long && !settings->any_chosen &&
-                            !settings->patterns.count && !settings->json;
+                            !settings->patterns.count && !settings->json && !settings->names_only;
     settings->shown_of_kind = 0;
     struct catalog_query query = {pmus, matches, show_entry, settings,
                                   is_asked_for(settings, kind) ? notes : NULL};

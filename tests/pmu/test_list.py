@@ -52,3 +52,8 @@ def test_a_pattern_for_tracepoints_that_are_hidden_gets_the_reason(pmuscope):
         result = product.run(shutil.copy(pmuscope.path, folder), "list", "sched:*", cwd=folder,
                              user=65534, group=65534, extra_groups=[])
     assert "sched:sched_switch" in result.stdout or "as root" in result.stderr
+
+
+def test_names_alone_for_scripts(pmuscope):
+    listed = pmuscope("list", "--raw-dump", "--no-desc", "sw").stdout.splitlines()
+    assert listed == names(pmuscope.json("list", "sw")) and "duration_time" in listed
