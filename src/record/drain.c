@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -10,6 +11,7 @@
 
 enum {
     IDLE_PERIOD_MS = 100,
+    FLUSH_PATIENCE_MS = 1000,
     HIGHEST_PRIORITY = -20,
 };
 
@@ -18,8 +20,10 @@ struct drain {
     size_t count;
     struct record_queue *queue;
     pthread_t thread;
+    atomic_bool must_stop;
+    int done_fd; /* answers each request that is not to stop */
     uint8_t scratch[UINT16_MAX + 1];
-    struct pollfd watched[]; /* one for each ring, then the request to stop */
+    struct pollfd watched[]; /* one for each ring, then one for requests */
 };
 
 /* On a busy machine the thread must run soon after it wakes. Neither request needs to succeed. */
@@ -68,13 +72,18 @@ static void watch_next_waker(struct drain *drain, size_t index)
 
 static struct pmuscope_error *drain_until_stopped(struct drain *drain)
 {
-    while (!drain->watched[drain->count].revents) {
+    const struct pollfd *requests = &drain->watched[drain->count];
+    for (bool is_last = false; !is_last;) {
         if (poll(drain->watched, drain->count + 1, IDLE_PERIOD_MS) < 0 && errno != EINTR)
             return error_from_errno("cannot wait for samples");
         for (size_t i = 0; i < drain->count; i++)
             if (drain->watched[i].revents & (POLLHUP | POLLERR))
                 watch_next_waker(drain, i);
+        bool is_asked = requests->revents && eventfd_read(requests->fd, &(eventfd_t){0}) == 0;
+        is_last = atomic_load(&drain->must_stop);
         TRY(drain_and_settle(drain));
+        if (is_asked)
+            eventfd_write(drain->done_fd, 1);
     }
     return NULL;
 }
@@ -96,25 +105,37 @@ struct pmuscope_error *drain_start(struct cpu_ring *rings, size_t count, struct 
     created->queue = queue;
     for (size_t i = 0; i < count; i++)
         watch_next_waker(created, i);
-    AUTO_CLOSE int stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (stop_fd < 0)
+    AUTO_CLOSE int request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    AUTO_CLOSE int done_fd = created->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (request_fd < 0 || done_fd < 0)
         return error_from_errno("cannot create an eventfd");
-    created->watched[count] = (struct pollfd){.fd = stop_fd, .events = POLLIN};
+    created->watched[count] = (struct pollfd){.fd = request_fd, .events = POLLIN};
     TRY(parallel_start_thread(run_drain, created, &created->thread));
-    take_fd(&stop_fd);
+    take_fd(&request_fd);
+    take_fd(&done_fd);
     *drain = TAKE(created);
     return NULL;
+}
+
+/* The patience is for a thread that has failed, or that waits for the caller to empty the queue. */
+void drain_flush(struct drain *drain)
+{
+    eventfd_read(drain->done_fd, &(eventfd_t){0});
+    eventfd_write(drain->watched[drain->count].fd, 1);
+    poll(&(struct pollfd){.fd = drain->done_fd, .events = POLLIN}, 1, FLUSH_PATIENCE_MS);
 }
 
 struct pmuscope_error *drain_stop(struct drain *drain)
 {
     if (!drain)
         return NULL;
-    int stop_fd = drain->watched[drain->count].fd;
-    eventfd_write(stop_fd, 1);
+    int request_fd = drain->watched[drain->count].fd;
+    atomic_store(&drain->must_stop, true);
+    eventfd_write(request_fd, 1);
     void *error;
     pthread_join(drain->thread, &error);
-    close(stop_fd);
+    close(request_fd);
+    close(drain->done_fd);
     free(drain);
     return error;
 }

@@ -20,3 +20,6 @@ MUST_CHECK struct pmuscope_error *drain_start(struct cpu_ring *rings, size_t cou
 
 /* Empties the rings a last time and frees the drain. Gives the error that ended it, if one did. */
 MUST_CHECK struct pmuscope_error *drain_stop(struct drain *drain);
+
+/* Returns once what the rings hold now is settled in the queue. */
+void drain_flush(struct drain *drain);

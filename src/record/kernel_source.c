@@ -114,6 +114,11 @@ static struct pmuscope_error *start(struct record_source *base, struct record_qu
     return enable_events(source, true);
 }
 
+static void flush(struct record_source *base)
+{
+    drain_flush(((struct kernel_source *)base)->drain);
+}
+
 /* A LOST record is written only once there is room again, so the last loss may have none. */
 static uint64_t read_lost_samples(const struct opened *opened)
 {
@@ -425,6 +430,7 @@ struct pmuscope_error *kernel_source_create(const struct record_setup *setup,
     *created = (struct kernel_source){.base = {.start = start,
                                                .enable = enable,
                                                .disable = disable,
+                                               .flush = flush,
                                                .stop = stop,
                                                .destroy = destroy}};
     CLEANUP(opening_free)

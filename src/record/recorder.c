@@ -226,9 +226,9 @@ struct pmuscope_error *recorder_run(struct recorder *recorder, int interrupt_fd,
 
 struct pmuscope_error *recorder_switch_output(struct recorder *recorder)
 {
-    /* What led up to the request may still be in the rings, which are emptied once a tick. */
-    struct timespec pause = timespec_from_ns(TICK_NS + TICK_NS / 4);
-    nanosleep(&pause, NULL);
+    struct record_source *source = recorder->setup.source;
+    if (source->flush)
+        source->flush(source);
     TRY(process_queue(recorder, false));
     return switch_file(recorder);
 }

@@ -23,6 +23,8 @@ struct record_source {
     struct pmuscope_error *(*enable)(struct record_source *source); /* starts the samples */
     /* Pauses the samples until the next `enable`. NULL if the source cannot. */
     void (*disable)(struct record_source *source);
+    /* Returns once the records up to now are in the queue. NULL if they always are. */
+    void (*flush)(struct record_source *source);
     /* Returns once all records are in the queue. The workload is reaped only after this. */
     struct pmuscope_error *(*stop)(struct record_source *source);
     void (*destroy)(struct record_source *source);

@@ -116,6 +116,7 @@ def test_switching_on_a_signal_keeps_the_last_files(pmuscope, busy):
                  60000) as recorder:
         written = []
         while len(written) < 3:
+            wait_until(lambda: "first_half" in pmuscope("report", status=None).stdout)
             recorder.send_signal(signal.SIGUSR2)
             while "wrote" not in (line := recorder.stderr.readline()):
                 assert line
