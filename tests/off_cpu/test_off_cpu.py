@@ -9,6 +9,7 @@ import time
 import pytest
 
 from support import product
+from support.recording import wait_until
 
 NOBODY = 65534
 
@@ -70,6 +71,7 @@ def test_a_wait_that_spans_the_whole_recording(pmuscope):
     with subprocess.Popen(["sh", "-c", "echo; read line"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as reader:
         reader.stdout.readline()
+        wait_until(lambda: ") S " in pathlib.Path(f"/proc/{reader.pid}/stat").read_text())
         start = time.monotonic_ns()
         pmuscope("record", "--off-cpu", "-p", reader.pid, "sleep", "0.3")
         elapsed = time.monotonic_ns() - start

@@ -75,10 +75,11 @@ def test_a_size_limit_finishes_the_file_and_a_date_names_it(pmuscope, busy):
 
 def test_a_delay_skips_the_start_and_keeps_its_mappings(pmuscope, busy):
     started = time.monotonic()
-    pmuscope("record", "-k", "mono", "-D", 200, busy, "alone", 200)
+    pmuscope("record", "-k", "mono", "-D", 200, "--max-size", "20K", busy, "alone", 600000,
+             status=128 + signal.SIGTERM)
     samples = perf_samples()
     assert samples[0].time - started >= 0.2
-    assert {sample.names[-1] for sample in within(samples, "second_half")} == {"_start"}
+    assert {sample.names[-1] for sample in within(samples, "first_half")} == {"_start"}
 
 
 def test_a_cgroup_limits_the_samples_to_its_tasks(lab, busy):

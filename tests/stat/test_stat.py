@@ -225,13 +225,15 @@ PROMETHEUS_EVENTS = "task-clock,faults/name='a\"b\\c'/,cs,cs,software/config=999
 
 
 def test_the_prometheus_file_is_always_whole_and_only_grows(pmuscope):
-    script = "for i in $(seq 40); do cat m.prom >seen.$i; sleep 0.002; done"
+    script = """until grep -q task-clock m.prom; do sleep 0.002; done
+        for i in $(seq 39); do cat m.prom >seen.$i; sleep 0.002; done
+        while cmp -s m.prom seen.39; do sleep 0.002; done; cat m.prom >seen.40"""
     pmuscope("stat", "-I", 2, "--prometheus", "m.prom", "-e", PROMETHEUS_EVENTS, "sh", "-c", script)
     pages = [pathlib.Path(f"seen.{i}").read_text() for i in range(1, 41)]
     clocks = [float(re.search(r'seconds_total\{event="task-clock.*\} (.*)\n', page)[1])
-              for page in pages if "task-clock" in page]
+              for page in pages]
     assert clocks == sorted(clocks) and len(set(clocks)) > 1
-    assert all(re.search(r"\npmuscope_counting_seconds_total \S+\n", page) for page in pages[20:])
+    assert all(re.search(r"\npmuscope_counting_seconds_total \S+\n", page) for page in pages)
     assert "999" not in re.sub(r" \S+\n", "\n", pages[-1])
     assert not list(pathlib.Path().glob("*.new"))
     assert "cannot write" in pmuscope("stat", "--prometheus", "no/m", "true", status=1).stderr
