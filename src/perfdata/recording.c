@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "pmu/event_name.h"
+#include "pmu/generic.h"
 
 void recording_free(struct recording *recording)
 {
@@ -98,7 +99,5 @@ const char *recording_fact(const struct recording *recording, const char *name)
 
 bool recorded_event_is_clock(const struct recorded_event *event)
 {
-    return event->attr.type == PERF_TYPE_SOFTWARE &&
-           (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-            event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+    return attr_is_clock(&event->attr);
 }

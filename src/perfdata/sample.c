@@ -1,5 +1,7 @@
 #include "perfdata/sample.h"
 
+#include "pmu/generic.h"
+
 static inline uint64_t optional_u64(struct cursor *cursor, uint64_t present)
 {
     return present ? cursor_u64(cursor) : 0;
@@ -103,6 +105,14 @@ static void parse_after_chain(const struct perf_event_attr *attr, struct cursor 
         cursor_take(cursor, cursor_u64(cursor));
 }
 
+static uint64_t implied_period(const struct perf_event_attr *attr)
+{
+    if (!attr->freq)
+        return attr->sample_period;
+    /* The kernel turns a clock's frequency into a fixed period. Any other's period is unknown. */
+    return attr_is_clock(attr) && attr->sample_freq ? NS_PER_SECOND / attr->sample_freq : 1;
+}
+
 bool sample_parse(const struct perf_event_attr *attr, const struct record *record,
                   struct sample *sample)
 {
@@ -124,8 +134,8 @@ bool sample_parse(const struct perf_event_attr *attr, const struct record *recor
     sample->cpu = (uint32_t)optional_u64(&cursor, fields & PERF_SAMPLE_CPU);
     if (fields & PERF_SAMPLE_PERIOD)
         sample->period = cursor_u64(&cursor);
-    else if (!attr->freq)
-        sample->period = attr->sample_period;
+    else
+        sample->period = implied_period(attr);
     if (fields & PERF_SAMPLE_READ)
         sample->counts = parse_counts(&cursor, attr->read_format);
     if (fields & PERF_SAMPLE_CALLCHAIN) {

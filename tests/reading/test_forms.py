@@ -172,6 +172,13 @@ def test_every_sample_field(pmuscope):
     assert "damaged in 1 place" in pmuscope("info").stderr
 
 
+@pytest.mark.parametrize("flags, config, period", [
+    (0, 2, 1000), (perfdata.FREQUENCY, 0, 10**6), (perfdata.FREQUENCY, 2, 1)])
+def test_a_sample_with_no_period(pmuscope, flags, config, period):
+    perfdata.write([Event(fields=perfdata.IP, flags=flags, config=config)], [record(9, words(16))])
+    assert pmuscope.json("info")["period"] == period
+
+
 def test_a_sample_with_no_branches_may_lack_their_index(pmuscope):
     event = Event(fields=perfdata.USUAL | perfdata.BRANCHES, more=bytes(24) + words(1 << 17))
     perfdata.write([event], [event.sample(1, 0x10, after=after)
