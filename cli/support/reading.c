@@ -2,9 +2,19 @@
 
 #include "support/progress.h"
 
-struct pmuscope_error *set_name_list(void *field, const char *text)
+static struct pmuscope_error *set_name_list(void *field, const char *text)
 {
-    return name_list_parse(field, text);
+    return name_list_parse(field, text, NAMES_PLAIN);
+}
+
+static struct pmuscope_error *set_functions(void *field, const char *text)
+{
+    return name_list_parse(field, text, NAMES_OF_FUNCTIONS);
+}
+
+static struct pmuscope_error *set_events(void *field, const char *text)
+{
+    return name_list_parse(field, text, NAMES_OF_EVENTS);
 }
 
 static struct pmuscope_error *set_times(void *field, const char *text)
@@ -31,9 +41,9 @@ const struct option_spec analysis_options[] = {
     ANALYSIS_OPTION('C', "cpu", "LIST", set_id_list, filter.cpus, "only these CPUs"),
     ANALYSIS_OPTION('d', "dsos", "LIST", set_name_list, filter.files,
                     "only samples in these files"),
-    ANALYSIS_OPTION('S', "symbols", "LIST", set_name_list, filter.symbols,
+    ANALYSIS_OPTION('S', "symbols", "LIST", set_functions, filter.symbols,
                     "only samples in these functions"),
-    ANALYSIS_OPTION('e', "event", "LIST", set_name_list, filter.events, "only these events"),
+    ANALYSIS_OPTION('e', "event", "LIST", set_events, filter.events, "only these events"),
     ANALYSIS_OPTION(0, "time", "RANGES", set_times, filter,
                     "only this time: 12.5,13 or +1s,+2s or 10%-20%"),
     ANALYSIS_OPTION(0, "region", "LIST", set_name_list, filter.regions,

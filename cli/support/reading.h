@@ -14,8 +14,6 @@ extern const struct option_spec analysis_options[];
         .input = "perf.data" \
     }
 
-option_setter set_name_list; /* struct name_list; repeats add up */
-
 /* analysis_open, with a progress line on a terminal. */
 MUST_CHECK struct pmuscope_error *open_analysis(struct analysis_options *options,
                                                 struct invocation *invocation,

@@ -4,25 +4,52 @@
 
 #include "base/text.h"
 
-/* An event's terms stand between slashes, but a path's slashes enclose nothing. */
-static size_t name_length(const char *text)
+/* "operator<" and "->" hold brackets that open or close nothing. Returns their length, or 0. */
+static size_t operator_length(const char *name, const char *at)
+{
+    static const char *const signs[] = {"<=>", "<<", ">>", "->", "<", ">", ","};
+    bool starts_word = at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+    if (starts_word && text_starts_with(at, "operator"))
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            if (text_starts_with(at + strlen("operator"), signs[i]))
+                return strlen("operator") + strlen(signs[i]);
+    return text_starts_with(at, "->") ? strlen("->") : 0;
+}
+
+static size_t function_length(const char *text)
 {
     int depth = 0;
-    bool in_terms = false, is_path = *text == '/' || *text == '.';
     const char *at = text;
-    for (; *at && (*at != ',' || depth > 0 || in_terms); at++) {
+    while (*at && (*at != ',' || depth > 0)) {
         depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-        if (*at == '/' && !is_path)
-            in_terms = !in_terms && strchr(at + 1, '/');
+        at += operator_length(text, at) ?: 1;
     }
     return (size_t)(at - text);
 }
 
-struct pmuscope_error *name_list_parse(struct name_list *list, const char *text)
+static size_t event_length(const char *text)
+{
+    bool in_terms = false;
+    const char *at = text;
+    for (; *at && (*at != ',' || in_terms); at++)
+        if (*at == '/')
+            in_terms = !in_terms && strchr(at + 1, '/');
+    return (size_t)(at - text);
+}
+
+static size_t name_length(const char *text, enum name_kind kind)
+{
+    if (kind == NAMES_PLAIN)
+        return strcspn(text, ",");
+    return kind == NAMES_OF_EVENTS ? event_length(text) : function_length(text);
+}
+
+struct pmuscope_error *name_list_parse(struct name_list *list, const char *text,
+                                       enum name_kind kind)
 {
     while (*text) {
         text += strspn(text, ", \t\r\n");
-        size_t length = name_length(text);
+        size_t length = name_length(text, kind);
         AUTO_FREE char *name = strndup(text, length);
         TRY_ALLOC(name);
         text += length;

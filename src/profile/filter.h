@@ -8,8 +8,16 @@ struct name_list {
     size_t count, capacity;
 };
 
-/* Adds comma-separated names. A comma within <>, () or // belongs to the name. */
-MUST_CHECK struct pmuscope_error *name_list_parse(struct name_list *list, const char *text);
+/* Where a comma belongs to a name. */
+enum name_kind {
+    NAMES_PLAIN,        /* nowhere */
+    NAMES_OF_FUNCTIONS, /* within <> and () */
+    NAMES_OF_EVENTS,    /* between slashes */
+};
+
+/* Adds comma-separated names. */
+MUST_CHECK struct pmuscope_error *name_list_parse(struct name_list *list, const char *text,
+                                                  enum name_kind kind);
 bool name_list_contains(const struct name_list *list, const char *name);
 void name_list_free(struct name_list *list);
 

@@ -1,0 +1,47 @@
+"""Choosing samples and functions by name, as people type them."""
+import pathlib
+
+import pytest
+
+from support import perfdata
+from support.perfdata import KERNEL, Event
+from symbols.recordings import mapping, write_samples
+
+TEXT = 0xffffffff81000000
+
+
+@pytest.fixture
+def report(pmuscope):
+    return lambda *options, **more: pmuscope("report", "--kallsyms", "list", *options, **more)
+
+
+@pytest.fixture
+def rows(pmuscope):
+    return lambda *options, of="rows": sorted(
+        row["symbol"] for row in pmuscope.json("report", "--kallsyms", "list", "--no-children",
+                                               *options)["events"][0][of])
+
+
+def write_functions(*names):
+    """A sample in each."""
+    starts = [TEXT + 16 * i for i in range(len(names) + 2)]
+    pathlib.Path("list").write_text("".join(
+        f"{start:x} T {name}\n" for start, name in zip(starts, ["_text", *names, "_etext"])))
+    write_samples(mapping("[kernel.kallsyms]_text", TEXT, 4096, TEXT, None, KERNEL), starts[1:-1],
+                  KERNEL)
+
+
+def test_a_list_of_functions_may_hold_operators_and_templates(rows):
+    names = {"_ZN1VltEi": "V::operator<", "_ZN1VdvEi": "V::operator/", "_ZN1VptEv": "V::operator->",
+             "_Z1fIicEvv": "f<int, char>", "_ZN1WdvEi": "W::operator/", "_ZN1VcmEi": "V::operator,",
+             "_ZN1VlsIicEEvi": "V::operator<< <int, char>", "my_operator": "my_operator", "z": "z"}
+    write_functions(*names, "other")
+    assert rows("--symbols", ",".join(names.values())) == sorted(names.values())
+
+
+def test_slashes_and_brackets_in_threads_names_enclose_nothing(pmuscope):
+    event = Event()
+    names = ["kworker/0:1", "kworker/1:1", "(cut short", "last", "other"]
+    perfdata.write([event], [record for pid, name in enumerate(names, 1) for record in (
+        event.name_thread(pid, name, pid=pid), event.sample(10 + pid, 0x10, pid=pid))])
+    assert pmuscope.json("report", "--comms", ",".join(names[:4]))["events"][0]["samples"] == 4
