@@ -1,5 +1,8 @@
 #include "support/reading.h"
 
+#include <unistd.h>
+
+#include "base/text.h"
 #include "support/progress.h"
 
 static struct pmuscope_error *set_name_list(void *field, const char *text)
@@ -76,7 +79,10 @@ struct pmuscope_error *open_analysis(struct analysis_options *options,
 {
     if (!options->progress)
         options->progress = progress_start();
-    return with_input_remedy(analysis_open(options, invocation->notes, analysis));
+    struct pmuscope_error *error = analysis_open(options, invocation->notes, analysis);
+    /* What is missing may be a --vmlinux, --kallsyms or --symfs instead. */
+    bool is_readable = text_equal(options->input, "-") || access(options->input, R_OK) == 0;
+    return is_readable ? error : with_input_remedy(error);
 }
 
 void free_analysis_settings(void *settings)

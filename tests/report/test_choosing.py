@@ -45,3 +45,10 @@ def test_slashes_and_brackets_in_threads_names_enclose_nothing(pmuscope):
     perfdata.write([event], [record for pid, name in enumerate(names, 1) for record in (
         event.name_thread(pid, name, pid=pid), event.sample(10 + pid, 0x10, pid=pid))])
     assert pmuscope.json("report", "--comms", ",".join(names[:4]))["events"][0]["samples"] == 4
+
+
+@pytest.mark.parametrize("option", ["--vmlinux", "--kallsyms", "--symfs", "--input"])
+def test_only_a_missing_recording_asks_for_a_new_one(pmuscope, option):
+    write_functions("f")
+    said = pmuscope("report", option, "absent", status=1).stderr
+    assert "absent" in said and ("pmuscope record" in said) == (option == "--input")
