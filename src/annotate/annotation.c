@@ -61,8 +61,7 @@ static int compare_runs(const void *left, const void *right)
 
 static bool is_called(const struct function *function, const char *name)
 {
-    return !name || text_equal(symbol_name(function->symbol), name) ||
-           text_equal(symbol_linkage_name(function->symbol), name);
+    return !name || symbol_is_called(function->symbol, name);
 }
 
 static struct pmuscope_error *explain_absence(const struct places *places, const char *name)

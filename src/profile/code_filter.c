@@ -24,8 +24,10 @@ static bool passes_filter(const struct sample_filter *filter, struct code_locati
         return true;
     const struct symbol *symbol =
         location.binary ? binary_find_function(location.binary, location.offset) : NULL;
-    return symbol && (name_list_contains(&filter->symbols, symbol_linkage_name(symbol)) ||
-                      name_list_contains(&filter->symbols, symbol_name(symbol)));
+    VECTOR_FOR_EACH(typed, &filter->symbols)
+        if (symbol && symbol_is_called(symbol, *typed))
+            return true;
+    return false;
 }
 
 struct pmuscope_error *code_filter_test(struct code_filter *code_filter,

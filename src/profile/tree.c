@@ -7,20 +7,24 @@ static struct pmuscope_error *mark_function(const struct view *view, const char 
                                             bool *is_start)
 {
     struct suggestion suggestion = {.typed = name};
+    const char *longer = NULL;
     bool found = false;
     for (uint32_t item = 0; item < view->frames.values.count; item++) {
         const struct function *function = view_frame(view, item)->function;
+        const char *known = function_name(function);
         is_start[item] =
-            text_equal(function_name(function), name) ||
-            (function->symbol && text_equal(symbol_linkage_name(function->symbol), name));
+            function->symbol ? symbol_is_called(function->symbol, name) : text_equal(known, name);
         found |= is_start[item];
         if (!found)
-            suggestion_offer(&suggestion, function_name(function));
+            suggestion_offer(&suggestion, known);
+        if (!found && strstr(known, name) && (!longer || strlen(known) < strlen(longer)))
+            longer = known;
     }
     if (found)
         return NULL;
-    return error_with_suggestion(error_new(ENOENT, "no sample has '%s' on its stack", name),
-                                 &suggestion);
+    struct pmuscope_error *error = error_new(ENOENT, "no sample has '%s' on its stack", name);
+    return longer ? error_with_remedy(error, "did you mean '%s'?", longer)
+                  : error_with_suggestion(error, &suggestion);
 }
 
 static struct pmuscope_error *add_path(struct tree *tree, struct call_tree *shape,

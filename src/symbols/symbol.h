@@ -21,5 +21,9 @@ static inline const char *symbol_linkage_name(const struct symbol *symbol)
     return symbol->linkage_name;
 }
 
+/* Whether a user means it: mangled or not, and with or without its version or template arguments.
+ */
+bool symbol_is_called(const struct symbol *symbol, const char *typed);
+
 /* Frees what symbol_name made. */
 void symbol_free(struct symbol *symbol);

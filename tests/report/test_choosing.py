@@ -52,3 +52,19 @@ def test_only_a_missing_recording_asks_for_a_new_one(pmuscope, option):
     write_functions("f")
     said = pmuscope("report", option, "absent", status=1).stderr
     assert "absent" in said and ("pmuscope record" in said) == (option == "--input")
+
+
+@pytest.mark.parametrize("typed, meant", [
+    ("lock", ["lock@@GLIBC_2.34", "lock@GLIBC_2.2.5"]), ("lock@plt", ["lock@plt"]),
+    ("f", ["f<char>", "f<int>"]), ("f<int>", ["f<int>"]), ("g", ["g@@V1"]), ("_Z1gv", ["g@@V1"])])
+def test_a_version_or_template_arguments_may_be_left_out(pmuscope, rows, typed, meant):
+    write_functions("lock@@GLIBC_2.34", "lock@GLIBC_2.2.5", "lock@plt", "locked", "_Z1fIiEvv",
+                    "_Z1fIcEvv", "_ZN1fIiE1hIiEEvv", "_Z1gv@@V1")
+    assert rows("--symbols", typed) == rows("--callers", typed, of="tree") == meant
+    annotated = pmuscope.json("annotate", "--kallsyms", "list", typed)["functions"]
+    assert sorted(function["symbol"] for function in annotated) == meant
+
+
+def test_a_part_of_a_name_gets_the_whole_as_a_suggestion(report):
+    write_functions("__memcpy_avx_unaligned_erms", "__memcpy_avx", "main")
+    assert "did you mean '__memcpy_avx'?" in report("--callers", "memcpy", status=1).stderr
