@@ -75,10 +75,18 @@ static struct pmuscope_error *report_measures(const struct report_section *start
     size_t sections = 0, printed = 0;
     VECTOR_FOR_EACH(measure, &analysis->measures)
         sections += (*measure)->total.samples != 0;
-    if (!sections)
+    const struct sample_filter *filter = &analysis->options->filter;
+    if (!sections) {
         notes_add(analysis->notes, "%s",
                   analysis->recorded_samples ? "no sample passes the filters"
                                              : "the recording has no samples");
+    } else if (!start->profile->stacks.entries.count) {
+        notes_add(analysis->notes, "no sample fell in the chosen %s; 'report --sort %s' lists them",
+                  filter->symbols.count ? "functions" : "files",
+                  filter->symbols.count ? "symbol,dso" : "dso");
+        if (!events)
+            return NULL;
+    }
     VECTOR_FOR_EACH(measure, &analysis->measures) {
         if (!(*measure)->total.samples)
             continue;

@@ -68,3 +68,11 @@ def test_a_version_or_template_arguments_may_be_left_out(pmuscope, rows, typed, 
 def test_a_part_of_a_name_gets_the_whole_as_a_suggestion(report):
     write_functions("__memcpy_avx_unaligned_erms", "__memcpy_avx", "main")
     assert "did you mean '__memcpy_avx'?" in report("--callers", "memcpy", status=1).stderr
+
+
+@pytest.mark.parametrize("option, said", [("--symbols", "functions"), ("--dsos", "files")])
+def test_a_choice_of_nothing_is_said(report, option, said):
+    write_functions("f", "g")
+    result = report(option, "mistyped")
+    assert f"no sample fell in the chosen {said}" in result.stderr and not result.stdout
+    assert "50.00%" in report("--symbols", "f").stdout
