@@ -101,6 +101,23 @@ static struct pmuscope_error *explain_refusal(const struct parser *parser, const
     return error_with_suggestion(error_new(EINVAL, "unknown option '%s'", typed), &suggestion);
 }
 
+/* getopt would read -children as -c hildren. `rest` is what it has yet to read. */
+static struct pmuscope_error *check_dashes(const struct parser *parser, char **rest,
+                                           bool stop_at_operand)
+{
+    while (!stop_at_operand && *rest && ((*rest)[0] != '-' || !(*rest)[1]))
+        rest++;
+    if (!*rest || **rest != '-')
+        return NULL;
+    size_t length = strcspn(*rest + 1, "=");
+    VECTOR_FOR_EACH(known, &parser->specs)
+        if (known->name && strlen(known->name) == length && length > 2 &&
+            text_starts_with(*rest + 1, known->name))
+            return error_with_remedy(error_new(EINVAL, "unknown option '-%s'", known->name),
+                                     "did you mean '--%s'?", known->name);
+    return NULL;
+}
+
 struct pmuscope_error *options_parse(const struct option_spec *table, void *settings, char **argv,
                                      bool stop_at_operand, struct parsed_arguments *parsed)
 {
@@ -117,8 +134,11 @@ struct pmuscope_error *options_parse(const struct option_spec *table, void *sett
         argc++;
     *parsed = (struct parsed_arguments){0};
     opterr = optind = 0;
-    for (int value; (value = getopt_long(argc, argv, parser.letters.items,
-                                         parser.long_options.items, NULL)) != -1;) {
+    for (;;) {
+        TRY(check_dashes(&parser, argv + MAX(optind, 1), stop_at_operand));
+        int value = getopt_long(argc, argv, parser.letters.items, parser.long_options.items, NULL);
+        if (value == -1)
+            break;
         const struct option_spec *spec = find_option(&parser, value);
         if (!spec)
             return explain_refusal(&parser, argv[optind - 1]);
