@@ -29,6 +29,9 @@ static const struct option_spec options[] = {
                     "for x86: att (the default) or intel"),
     ANNOTATE_OPTION(0, "json", NULL, set_true, json, "print one JSON object"),
     {.name = "stdio", .set = set_nothing},
+    {.name = "stdio2", .set = set_nothing},
+    {.name = "source", .set = set_nothing},
+    {.letter = 'l', .name = "print-line", .set = set_nothing},
     OPTION_TABLE(analysis_options, struct annotate_settings, analysis),
     {0},
 };

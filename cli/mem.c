@@ -49,6 +49,8 @@ static const struct option_spec options[] = {
     MEM_OPTION(0, "limit", "N", set_number, limit,
                "rows of each list (default: 10; in JSON, 1000); 0 for all"),
     MEM_OPTION(0, "json", NULL, set_true, json, "print one JSON object"),
+    {.name = "stdio", .set = set_nothing},
+    OPTION_OF_PERF('s', "sort", "--by chooses the tables"),
     OPTION_TABLE(analysis_options, struct mem_settings, analysis),
     {0},
 };
@@ -60,6 +62,17 @@ static struct memory_request request_of(const struct mem_settings *settings)
     if (limit == NO_LIMIT_GIVEN)
         limit = settings->json ? DEFAULT_JSON_ROWS : DEFAULT_TEXT_ROWS;
     return (struct memory_request){settings->views, limit, settings->min_latency};
+}
+
+/* perf's `mem` has two commands of its own. */
+static struct pmuscope_error *check_mem(void *given, const struct invocation *invocation)
+{
+    char *const *word = invocation->operands;
+    word += *word && text_equal(*word, "report");
+    if (!*word)
+        return NULL;
+    return error_with_remedy(error_new(EINVAL, "unexpected argument '%s'", *word),
+                             "record with 'pmuscope record --mem', and name a recording with -i");
 }
 
 static struct pmuscope_error *run_mem(void *given, struct invocation *invocation)
@@ -87,6 +100,8 @@ static const struct command command = {
     .options = options,
     .defaults = &defaults,
     .settings_size = sizeof(defaults),
+    .operands = OPERANDS_MIXED,
+    .check = check_mem,
     .run = run_mem,
     .free_settings = free_analysis_settings,
 };

@@ -44,6 +44,15 @@ static void section_free(struct report_section *section)
     VECTOR_FREE(&section->tree);
 }
 
+static void drop_unnamed_rows(struct table *table)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH(row, table)
+        if (!row->frame->function || row->frame->function->symbol)
+            table->items[kept++] = *row;
+    table->count = kept;
+}
+
 /* `events` is the JSON array to add to, or NULL to print. */
 static struct pmuscope_error *report_measure(struct report_section start,
                                              const struct measure *measure, size_t sections,
@@ -65,6 +74,8 @@ static struct pmuscope_error *report_measure(struct report_section start,
                              (has_stacks || settings->inlines == CHOICE_YES);
         TRY(table_build(&section.table, &section.view, section.has_totals,
                         settings->children == CHOICE_YES ? ORDER_BY_TOTAL : ORDER_BY_SELF));
+        if (settings->hides_unnamed)
+            drop_unnamed_rows(&section.table);
     }
     return events ? report_add_json(&section, events) : report_print_section(&section, sections);
 }

@@ -5,21 +5,35 @@
 
 #include "base/text.h"
 
-static struct pmuscope_error *set_sort_keys(void *field, const char *text)
+/* perf lists its columns of numbers among the keys. */
+static bool is_number_column(const char *word)
 {
-    struct sort_keys *sort = field;
+    static const char *const columns[] = {"overhead", "overhead_children", "sample", "period"};
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        if (strcasecmp(word, columns[i]) == 0)
+            return true;
+    return false;
+}
+
+static struct pmuscope_error *add_sort_keys(void *field, const char *text)
+{
+    struct report_settings *settings = field;
+    struct sort_keys *sort = &settings->sort;
     AUTO_FREE char *copy = strdup(text);
     TRY_ALLOC(copy);
-    unsigned seen = 0;
-    sort->count = 0;
-    for (char *rest = copy, *word; (word = text_next_piece(&rest, ", "));) {
-        size_t key;
+    size_t words = 0;
+    for (char *rest = copy, *word; (word = text_next_piece(&rest, ", ")); words++) {
+        size_t key, at = 0;
+        settings->shows_period |= strcasecmp(word, "period") == 0;
+        if (is_number_column(word))
+            continue;
         TRY(option_choose("key", view_key_names, strcasecmp(word, "sym") ? word : "symbol", &key));
-        if (!(seen & KEY_BIT(key)))
+        while (at < sort->count && sort->keys[at] != key)
+            at++;
+        if (at == sort->count)
             sort->keys[sort->count++] = (enum view_key)key;
-        seen |= KEY_BIT(key);
     }
-    return sort->count ? NULL : error_new(EINVAL, "the list is empty");
+    return words ? NULL : error_new(EINVAL, "the list is empty");
 }
 
 /* perf's words: its "caller" tree starts at the outermost caller. */
@@ -30,18 +44,24 @@ static struct pmuscope_error *set_call_graph(void *field, const char *text)
         CALLEE,
         NONE
     };
-    static const char *const words[] = {"caller",   "callee",  "none", "graph",
-                                        "function", "percent", NULL};
+    static const char *const words[] = {"caller", "callee",   "none",    "graph", "fractal",
+                                        "flat",   "function", "percent", NULL};
     struct tree_settings *tree = field;
     AUTO_FREE char *copy = strdup(text ? text : "");
     TRY_ALLOC(copy);
     tree->wanted = true;
+    size_t numbers = 0;
     for (char *rest = copy, *word; (word = text_next_piece(&rest, ","));) {
         size_t index;
+        uint64_t chains_per_row;
         if (isdigit((unsigned char)*word) || *word == '.') {
-            TRY(set_percent(&tree->least_percent, word));
+            TRY(numbers++ ? set_number(&chains_per_row, word)
+                          : set_percent(&tree->least_percent, word));
             continue;
         }
+        if (strcasecmp(word, "folded") == 0)
+            return error_with_remedy(error_new(EINVAL, "a report has no folded stacks"),
+                                     "'pmuscope export --format folded' prints them");
         TRY(option_choose("kind of tree", words, word, &index));
         if (index == NONE)
             tree->wanted = false;
@@ -49,6 +69,11 @@ static struct pmuscope_error *set_call_graph(void *field, const char *text)
             tree->direction = index == CALLER ? TREE_CALLEES : TREE_CALLERS;
     }
     return NULL;
+}
+
+static struct pmuscope_error *set_inverted(void *field, const char *text)
+{
+    return set_call_graph(field, "caller");
 }
 
 static struct pmuscope_error *start_tree_at(struct tree_settings *tree,
@@ -72,12 +97,16 @@ static struct pmuscope_error *set_callees(void *field, const char *text)
     return start_tree_at(field, TREE_CALLEES, text);
 }
 
+#define USE_INFO "'pmuscope info' describes a recording"
 #define REPORT_OPTION(letter, name, value, set, field, help) \
     OPTION(letter, name, value, set, struct report_settings, field, help)
 
 const struct option_spec report_options[] = {
-    REPORT_OPTION('s', "sort", "KEYS", set_sort_keys, sort,
-                  "a row for each comm, pid, tid, cpu, dso, symbol,\nsrcline, srcfile or region"),
+    {.letter = 's',
+     .name = "sort",
+     .value = "KEYS",
+     .set = add_sort_keys,
+     .help = "a row for each comm, pid, tid, cpu, dso, symbol,\nsrcline, srcfile or region"},
     REPORT_OPTION(0, "children", NULL, set_yes, children, "order by total cost, callees included"),
     REPORT_OPTION(0, "no-children", NULL, set_no, children, "show self cost only"),
     REPORT_OPTION(
@@ -95,8 +124,29 @@ const struct option_spec report_options[] = {
                   "write a page with a flame graph and a timeline"),
     REPORT_OPTION(0, "no-source", NULL, set_true, omits_source,
                   "keep source text out of that page"),
+    REPORT_OPTION('U', "hide-unresolved", NULL, set_true, hides_unnamed,
+                  "hide the rows of addresses without a name"),
+    REPORT_OPTION(0, "show-total-period", NULL, set_true, shows_period, "add a column of periods"),
+    REPORT_OPTION(0, "full-source-path", NULL, set_true, full_paths,
+                  "show lines with their folders"),
+    REPORT_OPTION('G', "inverted", NULL, set_inverted, tree, NULL),
+    {.letter = 'F', .name = "fields", .value = "KEYS", .set = add_sort_keys},
     {.name = "stdio", .set = set_nothing},
+    {.name = "stdio-color", .value = "[WHEN]", .set = set_nothing},
+    {.name = "demangle", .set = set_nothing},
+    {.name = "max-stack", .value = "N", .set = set_nothing},
+    {.letter = 'q', .name = "quiet", .set = set_nothing},
     {.letter = 'n', .name = "show-nr-samples", .set = set_nothing},
+    OPTION_OF_PERF(0, "header", USE_INFO),
+    OPTION_OF_PERF(0, "header-only", USE_INFO),
+    OPTION_OF_PERF(0, "stats", USE_INFO),
+    OPTION_OF_PERF(0, "tui", "--html FILE writes a page to explore"),
+    OPTION_OF_PERF(0, "hierarchy", "--sort takes several keys, and -g shows the call tree"),
+    OPTION_OF_PERF(0, "group", "each event has a table of its own"),
+    OPTION_OF_PERF(0, "mem-mode", "see 'pmuscope mem'"),
+    OPTION_OF_PERF('b', "branch-stack", "see 'pmuscope branches'"),
+    OPTION_OF_PERF('D', "dump-raw-trace", "'pmuscope script --json' prints every sample's fields"),
+    OPTION_OF_PERF('t', "field-separator", "--json is the form for scripts"),
     OPTION_TABLE(analysis_options, struct report_settings, analysis),
     {0},
 };

@@ -27,6 +27,7 @@ struct report_settings {
     enum choice children, inlines;
     uint64_t limit; /* 0: every row */
     double least_percent;
+    bool hides_unnamed, shows_period, full_paths;
     bool json;
     const char *html;
     bool omits_source;

@@ -35,15 +35,17 @@ static void print_heading(const struct report_section *section)
     printf("\n\n");
 }
 
-static void add_source_line(struct text_table *table, const struct view_frame *frame)
+static void add_source_line(struct text_table *table, const struct view_frame *frame, bool full)
 {
     if (frame->source)
-        text_table_cell(table, "%s:%" PRIu32, text_base_name(frame->source), frame->line);
+        text_table_cell(table, "%s:%" PRIu32, full ? frame->source : text_base_name(frame->source),
+                        frame->line);
     else
         text_table_cell(table, "%s (no line)", function_name(frame->function));
 }
 
-static void add_key(struct text_table *table, enum view_key key, const struct table_row *row)
+static void add_key(struct text_table *table, enum view_key key, const struct table_row *row,
+                    const struct report_settings *settings)
 {
     const struct sample_context *context = row->context;
     const struct view_frame *frame = row->frame;
@@ -74,7 +76,7 @@ static void add_key(struct text_table *table, enum view_key key, const struct ta
                         frame->function->inlined ? " (inlined)" : "");
         break;
     case KEY_SOURCE_LINE:
-        add_source_line(table, frame);
+        add_source_line(table, frame, settings->full_paths);
         break;
     default:
         text_table_cell(table, "%s", frame->source ? frame->source : UNKNOWN_NAME);
@@ -94,6 +96,8 @@ static struct pmuscope_error *print_rows(const struct report_section *section, s
     if (section->has_totals)
         text_table_column(&table, "Total", COLUMN_NUMBER);
     text_table_column(&table, "Samples", COLUMN_NUMBER);
+    if (section->settings->shows_period)
+        text_table_column(&table, "Period", COLUMN_NUMBER);
     for (size_t i = 0; i < section->keys.count; i++)
         text_table_column(&table, titles[section->keys.keys[i]], COLUMN_TEXT);
     for (size_t i = 0; i < count; i++) {
@@ -102,8 +106,10 @@ static struct pmuscope_error *print_rows(const struct report_section *section, s
         if (section->has_totals)
             text_table_cell(&table, "%.2f%%", weight_percent(row->total, whole));
         text_table_cell(&table, "%" PRIu64, row->self.samples);
+        if (section->settings->shows_period)
+            text_table_cell(&table, "%" PRIu64, row->self.period);
         for (size_t key = 0; key < section->keys.count; key++)
-            add_key(&table, section->keys.keys[key], row);
+            add_key(&table, section->keys.keys[key], row, section->settings);
     }
     TRY(text_table_print(&table, stdout));
     if (count == section->table.count)

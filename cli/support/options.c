@@ -145,6 +145,10 @@ struct pmuscope_error *options_parse(const struct option_spec *table, void *sett
         parsed->wants_help = spec == VECTOR_LAST(&parser.specs);
         if (parsed->wants_help)
             return NULL;
+        if (spec->instead)
+            return error_with_remedy(
+                about_option(error_new(EINVAL, "only perf has this option"), spec, value), "%s",
+                spec->instead);
         TRY(about_option(spec->set((char *)settings + spec->offset, optarg), spec, value));
     }
     parsed->operands = argv + optind;

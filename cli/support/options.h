@@ -14,8 +14,9 @@ struct option_spec {
     const char *name;
     const char *value; /* "FILE"; "[LEVEL]" if optional; NULL for a flag */
     option_setter *set;
-    size_t offset;    /* of the field in the command's settings */
-    const char *help; /* NULL hides the option */
+    size_t offset;       /* of the field in the command's settings */
+    const char *help;    /* NULL hides the option */
+    const char *instead; /* for a flag of perf's that is refused: what does its job here */
     const struct option_spec
         *table; /* instead of one option: a table whose fields are at `offset` */
 };
@@ -29,6 +30,12 @@ struct option_spec {
 #define OPTION_TABLE(table_, type, field)                  \
     {                                                      \
         .table = (table_), .offset = offsetof(type, field) \
+    }
+
+#define OPTION_OF_PERF(letter_, name_, instead_)                                    \
+    {                                                                               \
+        .letter = (letter_), .name = (name_), .value = "[ANY]", .set = set_nothing, \
+        .instead = (instead_)                                                       \
     }
 
 /* For a pair such as --inline and --no-inline, where the default depends on something else. */
