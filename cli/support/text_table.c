@@ -1,5 +1,7 @@
 #include "support/text_table.h"
 
+#include <wchar.h>
+
 #include "base/text.h"
 #include "support/terminal.h"
 
@@ -17,24 +19,26 @@ void text_table_column(struct text_table *table, const char *title, enum column_
         !succeeded(VECTOR_PUSH(&table->columns, (struct text_column){title, kind, strlen(title)}));
 }
 
-static bool starts_character(char byte)
+/* Steps over a character of valid UTF-8, and returns the columns that a terminal gives it. */
+static size_t take_character(const char **text)
 {
-    return (byte & 0xc0) != 0x80;
+    const char *start = (*text)++;
+    if ((unsigned char)*start < 0x80)
+        return 1;
+    while ((**text & 0xc0) == 0x80)
+        ++*text;
+    wchar_t character;
+    size_t size = (size_t)(*text - start);
+    int width = mbrtowc(&character, start, size, &(mbstate_t){0}) == size ? wcwidth(character) : -1;
+    return width < 0 ? 1 : (size_t)width;
 }
 
 static size_t text_width(const char *text)
 {
     size_t width = 0;
-    for (; *text; text++)
-        width += starts_character(*text);
+    while (*text)
+        width += take_character(&text);
     return width;
-}
-
-static const char *skip_characters(const char *text, size_t count)
-{
-    for (; *text && (count || !starts_character(*text)); text++)
-        count -= starts_character(*text);
-    return text;
 }
 
 void text_table_cell(struct text_table *table, const char *format, ...)
@@ -59,10 +63,19 @@ size_t print_fitted(FILE *out, const char *text, size_t width)
         fputs(text, out);
         return length;
     }
-    size_t kept = width - MIN(width, strlen(ELLIPSIS)), head = kept / 2;
-    fprintf(out, "%.*s" ELLIPSIS "%s", (int)(skip_characters(text, head) - text), text,
-            skip_characters(text, length - (kept - head)));
-    return kept + strlen(ELLIPSIS);
+    size_t kept = width - MIN(width, strlen(ELLIPSIS)), head = 0;
+    const char *at = text;
+    for (const char *next = at; *next; at = next) {
+        size_t more = take_character(&next);
+        if (head + more > kept / 2)
+            break;
+        head += more;
+    }
+    fprintf(out, "%.*s" ELLIPSIS, (int)(at - text), text);
+    while (length > kept)
+        length -= take_character(&at);
+    fputs(at, out);
+    return length + strlen(ELLIPSIS);
 }
 
 static void shrink_to(struct text_table *table, size_t available)

@@ -1,0 +1,43 @@
+"""The report on a terminal."""
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import termios
+import unicodedata
+
+import pytest
+
+from support import perfdata
+from support.perfdata import Event
+
+
+def screen(pmuscope, rows, columns, *options):
+    controller, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    with subprocess.Popen([pmuscope.path, "report", *options], stdout=terminal, stderr=terminal,
+                          env={**os.environ, "TERM": "dumb", "LC_ALL": "C.UTF-8"}) as process:
+        os.close(terminal)
+        shown = b""
+        with pytest.raises(OSError):
+            while True:
+                shown += os.read(controller, 1 << 16)
+    os.close(controller)
+    assert process.returncode == 0
+    return shown.decode().splitlines()
+
+
+def width(text):
+    return sum(1 + (unicodedata.east_asian_width(character) == "W") for character in text)
+
+
+@pytest.mark.parametrize("columns", [40, 41, 80])
+def test_wide_characters_keep_the_columns(pmuscope, columns):
+    event = Event()
+    perfdata.write([event], [event.map(1, 0, 0x100, "/" + "日本語" * 20), event.sample(2, 0x10),
+                             event.map(3, 0x100, 0x100, "/é"), event.sample(4, 0x110)])
+    rows = [line for line in screen(pmuscope, 24, columns, "--no-children", "-s", "dso,sym")
+            if "50.00%" in line]
+    assert len({width(row.rpartition("0x")[0]) for row in rows}) == 1 < len(rows)
+    assert max(map(width, rows)) <= columns
