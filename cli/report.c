@@ -154,8 +154,11 @@ static struct pmuscope_error *run_report(void *given, struct invocation *invocat
     section.profile = &profile;
     section.names = &names;
     if (!settings->json) {
+        struct gpu_plan plan;
+        TRY(report_plan_gpu(&gpu, report_spare_lines(&section), &plan));
+        section.lines_below = plan.lines;
         TRY(report_measures(&section, NULL));
-        return report_print_gpu(&gpu);
+        return report_print_gpu(&gpu, &plan);
     }
 
     AUTO_JSON json_t *result = json_pack("{s:[]}", "events");

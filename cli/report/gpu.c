@@ -5,7 +5,9 @@
 #include "support/text_table.h"
 
 enum {
-    REGIONS_SHOWN = 8
+    HEADING_LINES = 2,
+    TABLE_FRAME_LINES = 2, /* the titles, and the line before or after */
+    FEWEST_ROWS = 2
 };
 
 static const struct {
@@ -38,16 +40,18 @@ static void add_busiest_engine(struct text_table *table, const struct gpu_device
                     most > 0 ? " " : "", most > 0 ? busiest->name : "");
 }
 
-static void add_device_rows(struct text_table *table, const struct gpu_region *region,
-                            const struct gpu_device_reading *device)
+static void add_device_rows(struct text_table *table, const char *name,
+                            const struct gpu_reading *reading,
+                            const struct gpu_device_reading *device, size_t *rows_left)
 {
-    bool is_first = true, has_peers = region->reading.devices.count > 1;
+    bool is_first = true, has_peers = reading->devices.count > 1;
     VECTOR_FOR_EACH(part, &device->parts) {
-        if (part->kind != GPU_PART_GT)
+        if (part->kind != GPU_PART_GT || !*rows_left)
             continue;
+        --*rows_left;
         char text[GPU_FIGURE_TEXT_SIZE];
-        text_table_cell(table, "%s", region->name);
-        text_table_cell(table, "%.3f", seconds_of(&region->reading));
+        text_table_cell(table, "%s", name);
+        text_table_cell(table, "%.3f", seconds_of(reading));
         text_table_cell(table, "%s%s%s", has_peers ? device->address : "", has_peers ? " " : "",
                         part->name);
         for (size_t index = 0; index < COUNT_OF(gt_columns); index++)
@@ -60,7 +64,17 @@ static void add_device_rows(struct text_table *table, const struct gpu_region *r
     }
 }
 
-static struct pmuscope_error *print_regions(const struct gpu_report *report)
+static size_t count_gts(const struct gpu_reading *reading)
+{
+    size_t count = 0;
+    VECTOR_FOR_EACH(device, &reading->devices)
+        VECTOR_FOR_EACH(part, &device->parts)
+            count += part->kind == GPU_PART_GT;
+    return count;
+}
+
+static struct pmuscope_error *print_table(const struct gpu_report *report,
+                                          const struct gpu_plan *plan)
 {
     CLEANUP(text_table_free) struct text_table table = {0};
     text_table_column(&table, "Region", COLUMN_TEXT);
@@ -69,19 +83,55 @@ static struct pmuscope_error *print_regions(const struct gpu_report *report)
     for (size_t index = 0; index < COUNT_OF(gt_columns); index++)
         text_table_column(&table, gt_columns[index].title, COLUMN_NUMBER);
     text_table_column(&table, "Busiest engine", COLUMN_TEXT);
-    size_t shown = MIN(report->regions.count, REGIONS_SHOWN);
-    for (const struct gpu_region *region = report->regions.items;
-         region < report->regions.items + shown; region++)
+    size_t rows_left = plan->rows;
+    if (plan->is_brief)
+        VECTOR_FOR_EACH(device, &report->chosen.devices)
+            add_device_rows(&table, "[all]", &report->chosen, device, &rows_left);
+    VECTOR_FOR_EACH(region, &report->regions)
         VECTOR_FOR_EACH(device, &region->reading.devices)
-            add_device_rows(&table, region, device);
-    putchar('\n');
-    TRY(text_table_print(&table, stdout));
-    if (shown < report->regions.count)
-        printf("and %zu shorter regions: see --region or --json\n", report->regions.count - shown);
+            add_device_rows(&table, region->name, &region->reading, device, &rows_left);
+    return text_table_print(&table, stdout);
+}
+
+static struct pmuscope_error *count_summary_lines(const struct gpu_report *report, size_t *lines)
+{
+    struct gpu_text_layout layout = gpu_plain_layout(stdout);
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    TRY_ALLOC(out);
+    gpu_write_text(out, &report->chosen, &layout);
+    TRY_ALLOC(fclose(out) == 0);
+    *lines = 0;
+    for (size_t at = 0; at < size; at++)
+        *lines += text[at] == '\n';
     return NULL;
 }
 
-struct pmuscope_error *report_print_gpu(const struct gpu_report *report)
+struct pmuscope_error *report_plan_gpu(const struct gpu_report *report, size_t most_lines,
+                                       struct gpu_plan *plan)
+{
+    *plan = (struct gpu_plan){.lines = report->chosen.devices.count ? HEADING_LINES : 0};
+    if (!report->chosen.devices.count || !report->chosen.length_ns)
+        return NULL;
+    size_t summary_lines;
+    TRY(count_summary_lines(report, &summary_lines));
+    VECTOR_FOR_EACH(region, &report->regions)
+        plan->rows += count_gts(&region->reading);
+    plan->lines += summary_lines + (plan->rows ? TABLE_FRAME_LINES + plan->rows : 0);
+    size_t gts = count_gts(&report->chosen);
+    if (plan->lines <= most_lines || !gts)
+        return NULL;
+    size_t frame = HEADING_LINES + TABLE_FRAME_LINES;
+    size_t room = MAX(most_lines, frame + FEWEST_ROWS) - frame;
+    plan->is_brief = true;
+    plan->rows = MIN(gts + plan->rows, room < gts ? room : room - room % gts);
+    plan->lines = frame + plan->rows;
+    return NULL;
+}
+
+struct pmuscope_error *report_print_gpu(const struct gpu_report *report,
+                                        const struct gpu_plan *plan)
 {
     if (!report->chosen.devices.count)
         return NULL;
@@ -89,10 +139,18 @@ struct pmuscope_error *report_print_gpu(const struct gpu_report *report)
         puts("\nThe GPU has no readings in the chosen time.");
         return NULL;
     }
-    struct gpu_text_layout layout = gpu_plain_layout(stdout);
     printf("\nGPU over %.3f s, for all its clients\n", seconds_of(&report->chosen));
+    if (plan->is_brief) {
+        TRY(print_table(report, plan));
+        puts("In MHz; only Actual includes idle time. --limit 0 shows all figures and regions.");
+        return NULL;
+    }
+    struct gpu_text_layout layout = gpu_plain_layout(stdout);
     gpu_write_text(stdout, &report->chosen, &layout);
-    return report->regions.count ? print_regions(report) : NULL;
+    if (!plan->rows)
+        return NULL;
+    putchar('\n');
+    return print_table(report, plan);
 }
 
 struct pmuscope_error *report_add_gpu_json(const struct gpu_report *report, json_t *result)

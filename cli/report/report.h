@@ -44,6 +44,7 @@ struct report_section {
     bool has_totals;
     struct table table;
     struct tree tree;
+    size_t lines_below; /* that follow the last section */
 };
 
 /* How many of the table's rows pass --limit and --percent-limit. */
@@ -51,6 +52,9 @@ size_t report_rows_wanted(const struct report_section *section);
 
 /* The percentage below which a tree's branches are left out. */
 double report_tree_threshold(const struct report_section *section);
+
+/* How many lines may follow the sections. */
+size_t report_spare_lines(const struct report_section *section);
 
 /* The default view's share of the screen is 1 / `sections`. */
 MUST_CHECK struct pmuscope_error *report_print_section(const struct report_section *section,
@@ -74,6 +78,10 @@ MUST_CHECK struct pmuscope_error *report_put_frame(json_t *object, const struct 
 MUST_CHECK struct pmuscope_error *report_put_weight(json_t *object, const char *kind,
                                                     struct weight weight,
                                                     const struct report_section *section);
+
+enum {
+    HIGHLIGHTS_MOST_LINES = 8
+};
 
 /* The lines that follow the default table: files, and the hottest function's stack and lines. */
 struct highlights {

@@ -12,7 +12,8 @@
 enum {
     SCREEN_ROWS = 32,
     SCREEN_COLUMNS = 100,
-    FEWEST_ROWS = 3
+    FEWEST_ROWS = 3,
+    FRAME_LINES = 4 /* the heading, its blank line, the titles and the line for the rest */
 };
 
 static void print_heading(const struct report_section *section)
@@ -132,6 +133,35 @@ static size_t count_notes(struct notes *notes, size_t columns)
     return lines;
 }
 
+static bool is_default_view(const struct report_settings *settings)
+{
+    return !settings->sort.count && settings->children == CHOICE_DEFAULT && !settings->tree.wanted;
+}
+
+static bool limits_are_given(const struct report_settings *settings)
+{
+    return settings->limit != LIMIT_NOT_GIVEN || settings->least_percent >= 0;
+}
+
+/* The screen's lines, less those of the notes and the shell's prompt. */
+static size_t usable_lines(const struct report_section *section)
+{
+    struct terminal_size screen = {SCREEN_ROWS, SCREEN_COLUMNS};
+    size_t taken = 1;
+    if (terminal_size(stdout, &screen))
+        taken += count_notes(section->analysis->notes, screen.columns);
+    size_t rows = MIN(screen.rows, is_default_view(section->settings) ? SCREEN_ROWS : SIZE_MAX);
+    return rows - MIN(rows, taken);
+}
+
+size_t report_spare_lines(const struct report_section *section)
+{
+    if (limits_are_given(section->settings))
+        return SIZE_MAX;
+    size_t usable = usable_lines(section);
+    return usable - MIN(usable, FRAME_LINES + FEWEST_ROWS + HIGHLIGHTS_MOST_LINES);
+}
+
 struct pmuscope_error *report_print_section(const struct report_section *section, size_t sections)
 {
     const struct report_settings *settings = section->settings;
@@ -140,21 +170,17 @@ struct pmuscope_error *report_print_section(const struct report_section *section
         return settings->tree.wanted ? report_print_tree(section) : report_print_regions(section);
     }
     struct terminal_size screen = {SCREEN_ROWS, SCREEN_COLUMNS};
-    bool on_terminal = terminal_size(stdout, &screen);
-    bool is_default = !settings->sort.count && settings->children == CHOICE_DEFAULT;
+    bool on_terminal = terminal_size(stdout, &screen), is_default = is_default_view(settings);
     CLEANUP(highlights_free) struct highlights highlights = {0};
     if (is_default && sections == 1)
         TRY(highlights_build(&highlights, section, screen.columns));
 
     size_t count = report_rows_wanted(section);
-    if (settings->limit == LIMIT_NOT_GIVEN && settings->least_percent < 0 &&
-        (is_default || on_terminal)) {
-        /* The heading, the titles, the line for the rest, and the shell's prompt. */
-        size_t taken = 5 + highlights.lines.count;
-        if (on_terminal)
-            taken += count_notes(section->analysis->notes, screen.columns);
-        size_t room = MIN(screen.rows, is_default ? SCREEN_ROWS : SIZE_MAX) / sections;
-        count = MIN(count, MAX(room - MIN(room, taken), FEWEST_ROWS));
+    if (!limits_are_given(settings) && (is_default || on_terminal)) {
+        size_t usable = usable_lines(section), taken = FRAME_LINES + highlights.lines.count;
+        size_t gaps = sections - 1;
+        size_t room = (usable - MIN(usable, section->lines_below + gaps)) / sections;
+        count = MIN(count, MAX(room - MIN(room, taken), sections > 1 ? 1 : FEWEST_ROWS));
     }
     print_heading(section);
     TRY(print_rows(section, count));

@@ -10,6 +10,7 @@ import unicodedata
 import pytest
 
 from support import perfdata
+from support.gpu_records import ACTUAL, LOAD, gpu_record
 from support.perfdata import Event
 
 
@@ -41,3 +42,19 @@ def test_wide_characters_keep_the_columns(pmuscope, columns):
             if "50.00%" in line]
     assert len({width(row.rpartition("0x")[0]) for row in rows}) == 1 < len(rows)
     assert max(map(width, rows)) <= columns
+
+
+@pytest.mark.parametrize("rows", [24, 30, 60])
+@pytest.mark.parametrize("events, gts", [(1, 2), (1, 12), (2, 2), (4, 0)])
+def test_the_default_view_fits_with_gpus_and_several_events(pmuscope, rows, events, gts):
+    events = [Event(f"event{i}", 1 + i) for i in range(events)]
+    parts = [(f"gt{i}", ACTUAL) for i in range(gts)]
+    parts += [(name, LOAD) for name in ("render", "copy", "video", "compute") if gts]
+    perfdata.write(events, [gpu_record(*part, [(1, 10**6, 70 if part[1] == LOAD else 1740)])
+                            for part in parts]
+                   + [event.sample(2 + i, 16 * i + 8, 0x9999) for i in range(99)
+                      for event in events])
+    lines = screen(pmuscope, rows, 80)
+    assert sum((len(line) - 1) // 80 + 1 if line else 1 for line in lines) < rows, "\n".join(lines)
+    assert any("1740" in line for line in lines) == bool(gts)
+    assert sum("1740" in line for line in screen(pmuscope, rows, 80, "--limit", "0")) == gts
