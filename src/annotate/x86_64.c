@@ -5,11 +5,50 @@
 #include <Zydis/Zydis.h>
 #include <stdio.h>
 
+#include "base/text.h"
+
 struct x86_disassembler {
     struct disassembler base;
     ZydisDecoder decoder;
     ZydisFormatter formatter;
+    bool intel_syntax;
 };
+
+/* Zydis spells each condition one way, and compilers, objdump and perf the other. */
+static const char *usual_condition(const char *condition)
+{
+    static const char *const pairs[][2] = {{"z", "e"},   {"nz", "ne"}, {"nb", "ae"},
+                                           {"nbe", "a"}, {"nl", "ge"}, {"nle", "g"}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (text_equal(condition, pairs[i][0]))
+            return pairs[i][1];
+    return NULL;
+}
+
+static void replace(struct disassembled *result, char *at, size_t length, const char *with)
+{
+    char rest[sizeof(result->text)];
+    snprintf(rest, sizeof(rest), "%s", at + length);
+    snprintf(at, sizeof(result->text) - (size_t)(at - result->text), "%s%s", with, rest);
+}
+
+static void respell(struct disassembled *result, const char *mnemonic, bool needs_star)
+{
+    static const char *const stems[] = {"j", "set", "cmov"};
+    char *word = strstr(result->text, mnemonic);
+    if (!word)
+        return;
+    char *space = strrchr(word, ' ');
+    if (needs_star && space && space[1] != '*')
+        replace(result, space + 1, 0, "*");
+    for (size_t i = 0; i < COUNT_OF(stems); i++) {
+        size_t stem = strlen(stems[i]);
+        const char *usual =
+            text_starts_with(mnemonic, stems[i]) ? usual_condition(mnemonic + stem) : NULL;
+        if (usual)
+            replace(result, word + stem, strlen(mnemonic) - stem, usual);
+    }
+}
 
 static void decode(struct disassembler *base, struct cursor code, uint64_t address,
                    struct disassembled *result)
@@ -26,6 +65,11 @@ static void decode(struct disassembler *base, struct cursor code, uint64_t addre
         return;
     }
     result->size = head.length;
+    bool is_indirect =
+        (head.mnemonic == ZYDIS_MNEMONIC_CALL || head.mnemonic == ZYDIS_MNEMONIC_JMP) &&
+        (operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER ||
+         operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY);
+    respell(result, ZydisMnemonicGetString(head.mnemonic), is_indirect && !self->intel_syntax);
     if (head.operand_count_visible && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
         operands[0].imm.is_relative)
         result->target = address + head.length + operands[0].imm.value.u;
@@ -45,6 +89,7 @@ struct pmuscope_error *x86_disassembler_create(bool is_64_bit, bool intel_syntax
     struct x86_disassembler *self = calloc(1, sizeof(*self));
     TRY_ALLOC(self);
     self->base = (struct disassembler){decode, destroy};
+    self->intel_syntax = intel_syntax;
     ZydisDecoderInit(&self->decoder,
                      is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
                      is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);

@@ -1,6 +1,7 @@
 """annotate, against perf annotate and objdump."""
 import os
 import pathlib
+import platform
 import re
 import shutil
 import time
@@ -113,3 +114,18 @@ def test_a_mistyped_name(pmuscope, compile_program):
     write_recording(program, listing_by_objdump(program, "churn"))
     assert "'churn'" in pmuscope("annotate", "chrun", status=1).stderr
     assert "one function" in pmuscope("annotate", "a", "b", status=2).stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="x86 code is decoded only on x86-64")
+def test_conditions_and_indirect_branches_are_spelled_as_by_objdump(pmuscope):
+    conditions = "o no b ae e ne be a s ns p np l ge le g".split()
+    lines = [f"j{code} main; set{code} %al; cmov{code} %eax, %ebx" for code in conditions]
+    pathlib.Path("all.s").write_text("\n".join([
+        ".globl main; .type main, @function; main:", *lines, "call *%rax; call *8(%rax)",
+        "jmp *(%rax,%rcx,8); notrack jmp *%rax; jmp main; .size main, . - main\n"]))
+    run("gcc", "all.s", "-o", "all")
+    theirs = listing_by_objdump("all", "main")
+    write_recording("all", theirs)
+    assert [re.sub(r" |0x", "", row["text"])
+            for row in instructions(pmuscope.json("annotate")).values()] == \
+        [re.sub(r" |0x|<.*", "", text) for text in theirs.values()]
