@@ -83,6 +83,12 @@ static struct pmuscope_error *run_mem(void *given, struct invocation *invocation
 
     TRY(open_analysis(&settings->analysis, invocation, &analysis));
     TRY(memory_report_build(analysis, request_of(settings), result));
+    if (!json_integer_value(json_object_get(result, "samples")) &&
+        !json_integer_value(json_object_get(result, "fetch_samples")))
+        notes_add(invocation->notes, "%s",
+                  analysis->recorded_samples
+                      ? "no sample is a load or store that passes the filters"
+                      : "the recording has no samples");
     return settings->json ? print_json_result(result, invocation->notes)
                           : mem_print_report(result, stdout);
 }

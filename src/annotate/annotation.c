@@ -99,6 +99,10 @@ struct pmuscope_error *annotation_build(struct annotation *annotation, struct an
     annotation->sources.notes = analysis->notes;
     annotation->sources.symfs = analysis->options->symbols.symfs;
     TRY(find_places(annotation, analysis, &places));
+    if (!annotation->measure->total.samples)
+        return error_new(ENOENT, "%s",
+                         analysis->recorded_samples ? "no sample passes the filters"
+                                                    : "the recording has no samples");
     annotation->precise = is_precise(analysis, annotation->measure->event);
 
     AUTO_VECTOR(struct run) runs = {0};

@@ -88,6 +88,9 @@ struct pmuscope_error *branch_report_build(struct branch_report *report, struct 
     TRY(branch_flow_build(&report->flow, &report->traces));
     TRY(select_sites(report, &filter));
     TRY(select_blocks(report, &filter));
+    if (filter.filter && !report->edges.count && !report->conditional.count &&
+        !report->blocks.count)
+        notes_add(analysis->notes, "no recorded branch is in the chosen functions or files");
     VECTOR_FOR_EACH(site, &report->indirect)
         if ((*site)->kind == BRANCH_UNKNOWN)
             notes_add(

@@ -113,6 +113,7 @@ def test_a_mistyped_name(pmuscope, compile_program):
     program = compile_program(DIVIDE)
     write_recording(program, listing_by_objdump(program, "churn"))
     assert "'churn'" in pmuscope("annotate", "chrun", status=1).stderr
+    assert "passes the filters" in pmuscope("annotate", "churn", "--pid", "2", status=1).stderr
     assert "one function" in pmuscope("annotate", "a", "b", status=2).stderr
 
 

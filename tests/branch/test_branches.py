@@ -127,6 +127,7 @@ def test_filters_and_limit(pmuscope, branchy):
     assert [edge["from"]["symbol"]
             for edge in pmuscope.json("branches", "--symbols", "seldom")["edges"]] == ["seldom"]
     assert len(pmuscope.json("branches", "--limit", "2")["edges"]) == 2
+    assert "no recorded branch is in" in pmuscope("branches", "--symbols", "absent").stderr
     assert "filters" in pmuscope("branches", "--pid", "1", status=1).stderr
 
 

@@ -155,3 +155,9 @@ def test_no_samples_and_bad_usage(mem, pmuscope):
     assert "cache-line" in pmuscope("mem", "--by", "cacheline", status=2).stderr
     pmuscope("record", "-e", "cpu-clock", "true")
     assert "record --mem" in pmuscope("mem", status=1).stderr
+
+
+def test_filters_that_leave_nothing_say_so(mem):
+    assert "passes the filters" not in str(mem([read(0, 1)])["warnings"])
+    for options in ("--symbols", "absent"), ("--ldlat", "9999"):
+        assert "passes the filters" in str(mem([read(0, 1)], *options)["warnings"])
