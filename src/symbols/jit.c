@@ -95,7 +95,7 @@ static struct pmuscope_error *load_code(struct binary *binary)
     if (binary->jit.bad_entries)
         notes_add(binary->set->notes, "%s: skipped %zu malformed entries", file->path,
                   binary->jit.bad_entries);
-    return NULL;
+    return binary->jit.functions.count ? NULL : error_new(ENODATA, "it lists no functions");
 }
 
 const struct jit_code *binary_jit_code(struct binary *binary)

@@ -234,3 +234,13 @@ def test_an_archive_never_replaces_its_recording(pmuscope, build):
     build("first_build")
     pmuscope("record", "./spin")
     assert "recording itself" in pmuscope("archive", "-o", "perf.data", status=1).stderr
+
+
+def test_an_empty_jit_map_gets_a_warning(pmuscope, perf, build):
+    build("first_build")
+    jit_map = pathlib.Path(perf.record("-e", "cpu-clock", "-o", "perf.data", "./spin",
+                                       "jit").stdout.strip())
+    jit_map.write_text("\n")
+    warnings = builds_named(pmuscope)[1]
+    jit_map.unlink()
+    assert "lists no functions" in warnings
