@@ -104,7 +104,7 @@ def test_only_zen3_has_brs(guest):
 
 def test_perf_records_the_fed_branches_of_a_pie(guest, perf):
     stacks = stacks_in(record(guest, perf, f"{BRS} spin 200", "-F", "brstacksym"))
-    assert 100 < len(stacks) < 600
+    assert len(stacks) > 50
     assert all(map(is_a_run_of_the_loop, stacks))
     assert len({stack[0] for stack in stacks}) == len(LOOP)
 

@@ -18,13 +18,19 @@ __attribute__((noipa)) void second(void)
 
 int main(int argc, char **argv)
 {
-    clock_t end = clock() + strtol(argv[argc - 1], NULL, 10) * (CLOCKS_PER_SEC / 1000);
+    const clock_t longest_round = CLOCKS_PER_SEC / 100;
+    clock_t left = strtol(argv[argc - 1], NULL, 10) * (CLOCKS_PER_SEC / 1000);
 
-    while (clock() < end) {
+    while (left > 0) {
+        clock_t start = clock();
+
         for (int i = 0; i < 1000; i++) {
             first();
             second();
         }
+        /* A guest's clocks also run while the host is busy with something else. */
+        clock_t took = clock() - start;
+        left -= took < longest_round ? took : longest_round;
     }
     return 0;
 }
