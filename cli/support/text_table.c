@@ -56,7 +56,40 @@ void text_table_cell(struct text_table *table, const char *format, ...)
     column->width = MAX(column->width, text_width(cell));
 }
 
-size_t print_fitted(FILE *out, const char *text, size_t width)
+/* The bracket that closes the one at `open`, or NULL. */
+static const char *closing_bracket(const char *open)
+{
+    int depth = 0;
+    for (const char *at = open; *at; at++) {
+        depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+        if (!depth)
+            return at;
+    }
+    return NULL;
+}
+
+/* Template arguments are most of a long name, and say the least. Rust's "<T as U>::f" has none. */
+static char *without_template_arguments(const char *text)
+{
+    char *shorter = malloc(strlen(text) + 1), *out = shorter;
+    if (!shorter)
+        return NULL;
+    bool is_balanced = true;
+    for (const char *at = text; *at;) {
+        bool opens = is_balanced && *at == '<' && at > text && at[-1] != ' ';
+        const char *end = opens ? closing_bracket(at) : NULL;
+        is_balanced &= !opens || end;
+        *out++ = *at++;
+        if (end && (size_t)(end - at) > strlen(ELLIPSIS)) {
+            out = mempcpy(out, ELLIPSIS, strlen(ELLIPSIS));
+            at = end;
+        }
+    }
+    *out = '\0';
+    return shorter;
+}
+
+static size_t print_without_middle(FILE *out, const char *text, size_t width)
 {
     size_t length = text_width(text);
     if (length <= width) {
@@ -76,6 +109,12 @@ size_t print_fitted(FILE *out, const char *text, size_t width)
         length -= take_character(&at);
     fputs(at, out);
     return length + strlen(ELLIPSIS);
+}
+
+size_t print_fitted(FILE *out, const char *text, size_t width)
+{
+    AUTO_FREE char *shorter = text_width(text) > width ? without_template_arguments(text) : NULL;
+    return print_without_middle(out, shorter ?: text, width);
 }
 
 static void shrink_to(struct text_table *table, size_t available)

@@ -58,3 +58,14 @@ def test_the_default_view_fits_with_gpus_and_several_events(pmuscope, rows, even
     assert sum((len(line) - 1) // 80 + 1 if line else 1 for line in lines) < rows, "\n".join(lines)
     assert any("1740" in line for line in lines) == bool(gts)
     assert sum("1740" in line for line in screen(pmuscope, rows, 80, "--limit", "0")) == gts
+
+
+@pytest.mark.parametrize("name, shown", [
+    ("std::map<" + "pair<int, long>, " * 9 + "int>::find<a>", "std::map<...>::find<a>"),
+    ("<Queue<" + "u8, " * 30 + "u8> as Drop>::drop", "<Queue<...> as Drop>::drop"),
+    ("operator<" + "x" * 99 + "end", "x...x")], ids=["c++", "rust", "unclosed"])
+def test_a_long_name_loses_its_template_arguments_first(pmuscope, name, shown):
+    event = Event()
+    perfdata.write([event], [event.map(1, 0, 0x100, "/" + name), event.sample(2, 0x10)])
+    assert shown in screen(pmuscope, 24, 80, "--sort", "dso")[-1]
+    assert name in pmuscope("report", "--sort", "dso").stdout
