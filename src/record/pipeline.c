@@ -1,9 +1,11 @@
 #include "record/pipeline.h"
 
+#include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "base/text.h"
 #include "perfdata/writer.h"
+#include "pmu/generic.h"
 #include "record/keeper.h"
 #include "record/off_cpu.h"
 #include "record/stacks.h"
@@ -27,7 +29,7 @@ struct pipeline {
 
     VECTOR(struct pending_record) pending;
     struct pipeline_totals totals;
-    uint64_t latest_time;
+    uint64_t latest_time, ended_tasks;
 };
 
 static struct pmuscope_error *take_wait(void *context, const struct record *sample,
@@ -110,6 +112,7 @@ static struct pmuscope_error *apply_task_record(struct pipeline *pipeline,
     struct task_record task;
     if (!task_record_parse(record, stamp, &task))
         return NULL;
+    pipeline->ended_tasks += task.change == TASK_EXIT;
     /* Only the target's forks, execs and exits are reported. */
     if (pipeline->drops_other_tasks &&
         (task.change == TASK_FORK || task.change == TASK_EXEC || task.change == TASK_EXIT))
@@ -256,6 +259,25 @@ static struct pmuscope_error *store_unreported_loss(struct pipeline *pipeline)
     return store_synthesized(pipeline, &synthesis);
 }
 
+/* A clock that follows tasks starts afresh in each, and the unfinished period ends with it. */
+static void note_short_tasks(const struct pipeline *pipeline)
+{
+    enum {
+        MIN_TASKS = 50,
+        MIN_SAMPLES_PER_TASK = 5
+    };
+    const struct perf_event_attr *attr = layouts_first(pipeline->layouts);
+    if (!attr_is_clock(attr) || !attr->inherit || pipeline->ended_tasks < MIN_TASKS ||
+        pipeline->totals.samples >= MIN_SAMPLES_PER_TASK * pipeline->ended_tasks)
+        return;
+    uint64_t period = attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+    notes_add(pipeline->setup->lasting_notes,
+              "%" PRIu64
+              " threads and processes ended, each with up to %.2f ms that no sample covers, "
+              "so short ones are undercounted; a higher -F, or -a, sees more of them",
+              pipeline->ended_tasks, (double)period / NS_PER_MS);
+}
+
 struct pmuscope_error *pipeline_process(struct pipeline *pipeline, const struct record_batch *batch,
                                         bool is_last)
 {
@@ -272,9 +294,10 @@ struct pmuscope_error *pipeline_process(struct pipeline *pipeline, const struct 
     TRY(store_pending(pipeline));
     if (pipeline->off_cpu)
         off_cpu_forget_stored(pipeline->off_cpu);
-    if (is_last)
-        return store_unreported_loss(pipeline);
-    return keeper_poll(&pipeline->keeper, pipeline->output);
+    if (!is_last)
+        return keeper_poll(&pipeline->keeper, pipeline->output);
+    note_short_tasks(pipeline);
+    return store_unreported_loss(pipeline);
 }
 
 struct pmuscope_error *pipeline_end_file(struct pipeline *pipeline)

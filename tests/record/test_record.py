@@ -218,6 +218,13 @@ def test_lost_samples_are_counted(pmuscope, busy):
     assert pmuscope.json("info")["lost"] == lost
 
 
+def test_tasks_shorter_than_a_period_get_a_warning(pmuscope, busy):
+    many = ("sh", "-c", "for i in $(seq 60); do (:); done")
+    assert "up to 100.00 ms" in pmuscope("record", *CLOCK, "-F", 10, *many).stderr
+    assert "undercounted" in pmuscope("report", status=None).stderr
+    assert "undercounted" not in pmuscope("record", *CLOCK, busy, "family", 1).stderr
+
+
 def test_the_status_is_the_workloads(pmuscope, busy):
     pmuscope("record", "sh", "-c", "exit 7", status=7)
     crash = pmuscope("record", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
