@@ -22,9 +22,9 @@ def guest(lab, branchy):
     return guest
 
 
-def record(guest, pmuscope, options, **run_options):
+def record(guest, pmuscope, options, rounds=ROUNDS, **run_options):
     """The notes of a recording in the guest, and its report."""
-    notes = guest.run(f"rm -f perf.data*; pmuscope record {options} branchy {ROUNDS}",
+    notes = guest.run(f"rm -f perf.data*; pmuscope record {options} branchy {rounds}",
                       **run_options).stderr
     return notes, pmuscope.json("branches", "-i", guest.get("perf.data"))
 
@@ -84,7 +84,7 @@ def test_a_filter_that_brs_lacks_goes_to_software(guest, pmuscope):
 
 
 def test_ibs_tells_ratios_and_mispredictions(guest, pmuscope, branchy):
-    _, report = record(guest, pmuscope, "-e ibs_op// -F 3000 --call-graph none")
+    _, report = record(guest, pmuscope, "-e ibs_op// -F 3000 --call-graph none", 4 * ROUNDS)
     assert report["ibs_branches"] > 40 and not report["blocks"]
     likely = min(report["conditional"], key=lambda site: site["at"]["offset"])
     assert likely["taken"] / likely["reached"] == pytest.approx(0.9, abs=0.07)
