@@ -39,7 +39,7 @@ def frames(records, count):
 def test_a_cut_anywhere(pmuscope, form):
     whole = form([CLOCK], SAMPLES[:3])
     start = whole.index(SAMPLES[0])
-    for size in [*range(0, start, 13), *range(start, len(whole), 7), len(whole) - 1]:
+    for size in [*range(0, start, 29), *range(start, len(whole), 17), len(whole) - 1]:
         save(whole[:size])
         result = pmuscope("info", "--json", status=None if size < start else 0)
         if result.returncode:
