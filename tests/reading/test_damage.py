@@ -72,8 +72,10 @@ def test_a_killed_perf(pmuscope, program, options):
         result = pmuscope("info", "--json", status=None)
         return result.returncode == 0 and json.loads(result.stdout)["samples"] > 100
 
+    # On one CPU, or the mappings could be in a ring that perf never came to write.
+    cpu = min(os.sched_getaffinity(0))
     with running(product.need_program("perf"), "record", "--no-bpf-event", "-o", "perf.data",
-                 "-m", "2", "-e", "cpu-clock:u", *options.split(),
+                 "-m", "2", "-e", "cpu-clock:u", *options.split(), "taskset", "-c", cpu,
                  "sh", "-c", 'echo ready; exec "$0" forever', program):
         wait_until(has_samples)
     samples, warning = salvage(pmuscope)
