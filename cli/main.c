@@ -1,4 +1,5 @@
 /* Finds the command, parses its options and turns its result into an exit status. */
+#include <fcntl.h>
 #include <locale.h>
 #include <strings.h>
 
@@ -126,8 +127,20 @@ static int dispatch(char **argv)
     return fail(error_with_suggestion(error, &suggestion), EXIT_USAGE);
 }
 
+/*
+ * A file of ours must not take the number of a closed stream, or messages would be written into it.
+ * The stand-ins can be neither read nor written, and a command finds the streams closed.
+ */
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_PATH | O_CLOEXEC) < 0)
+            return;
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_streams();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -201,6 +201,13 @@ def test_output_files_and_hostile_names(pmuscope):
     assert "No space" in pmuscope("stat", "-o", "/dev/full", "true", status=1).stderr
 
 
+def test_with_standard_error_closed_no_note_enters_the_output(pmuscope):
+    pmuscope("stat", "-o", "out", "-e", "software/config=999/,task-clock", "sh", "-c",
+             "! test -e /proc/self/fd/2", preexec_fn=lambda: os.close(2))
+    text = pathlib.Path("out").read_text()
+    assert "task-clock" in text and "pmuscope:" not in text
+
+
 def test_every_run_starts_with_the_users_file_limit(pmuscope):
     result = product.run("prlimit", "--nofile=20:", pmuscope.path, "stat", "-r", 2, "-e",
                          "faults," * 30, "sh", "-c", "ulimit -n")
