@@ -20,6 +20,8 @@ static const struct pmu_set *hybrid_machine(void)
     assert(made);
     /* Without tracefs a run is a hundred times faster. */
     pmus->sysfs = "/nonexistent";
+    /* Every unknown name is compared with all the vendor's, and this processor has few. */
+    setenv("LIBPFM_FORCE_PMU", "amd64_k7", 1);
     return pmus;
 }
 
