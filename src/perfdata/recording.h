@@ -1,6 +1,8 @@
 /* What a recording says of itself: its events, its machine, and what went missing. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/hash_map.h"
 #include "base/vector.h"
@@ -52,7 +54,7 @@ struct recording {
     uint64_t first_sample_time, last_sample_time; /* both 0 if not stated */
 
     bool is_pipe, is_compressed, is_directory;
-    bool is_ours;
+    atomic_bool is_ours; /* any record of ours sets it, while workers read it */
 
     /* Final once every record has been read. */
     bool complete;
