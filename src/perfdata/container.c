@@ -28,7 +28,8 @@ static struct pmuscope_error *check_magic(struct cursor file, bool *is_pipe)
             error_new(ENOTSUP, "it was recorded on a big-endian machine, which is not supported"),
             "read it with perf");
     if (!is_old && (!magic || memcmp(magic, PERFDATA_MAGIC, PERFDATA_MAGIC_SIZE) != 0))
-        return not_a_recording("it does not start with " PERFDATA_MAGIC);
+        return error_with_remedy(not_a_recording("it does not start with " PERFDATA_MAGIC),
+                                 "if it is a compressed copy of one, unpack it first");
     *is_pipe = header_size == PERFDATA_PIPE_HEADER_SIZE;
     return NULL;
 }
