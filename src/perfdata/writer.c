@@ -176,8 +176,13 @@ struct pmuscope_error *writer_create(const struct writer_options *options, struc
     TRY_ALLOC(created);
     created->options = *options;
     memcpy(created->header.magic, PERFDATA_MAGIC, PERFDATA_MAGIC_SIZE);
-    if (options->compression_level)
+    if (options->compression_level) {
         TRY_ALLOC(created->compressor = ZSTD_createCCtx());
+        ZSTD_CCtx_setParameter(created->compressor, ZSTD_c_compressionLevel,
+                               options->compression_level);
+        /* A damaged byte can spread to many records and still decode. */
+        ZSTD_CCtx_setParameter(created->compressor, ZSTD_c_checksumFlag, 1);
+    }
     features_describe_events(&created->own_features, options->events, options->event_count);
     describe_compression(created);
     TRY(feature_set_check(&created->own_features));
@@ -215,8 +220,8 @@ static struct pmuscope_error *compress_frame(struct writer *writer)
     size_t capacity = ZSTD_compressBound(frame->count);
     struct record *record = buffer_extend(&writer->pending, sizeof(*record) + capacity);
     TRY_ALLOC(record);
-    size_t size = ZSTD_compressCCtx(writer->compressor, record + 1, capacity, frame->items,
-                                    frame->count, writer->options.compression_level);
+    size_t size =
+        ZSTD_compress2(writer->compressor, record + 1, capacity, frame->items, frame->count);
     if (ZSTD_isError(size))
         return error_new(EIO, "cannot compress: %s", ZSTD_getErrorName(size));
     *record = (struct record){RECORD_COMPRESSED, 0, (uint16_t)(sizeof(*record) + size)};

@@ -126,6 +126,20 @@ def test_a_damaged_zstd_frame_costs_no_other(pmuscope):
     assert samples == 180 and "damaged in 1 place" in warning
 
 
+def test_a_changed_byte_in_our_compressed_data_is_noticed(pmuscope):
+    need_perf_events()
+    pmuscope("record", "-z", "sleep", 0)
+    content = pathlib.Path("perf.data").read_bytes()
+    frame = content.index(b"\x28\xb5\x2f\xfd")
+    size, = struct.unpack_from("<H", content, frame - 2)
+    unnoticed = 0
+    for at in range(frame + 16, frame + size - 8, size // 30):
+        save(content[:at] + bytes([content[at] ^ 0x11]) + content[at + 1:])
+        unnoticed += pmuscope.json("info")["complete"]
+    # A frame has a few bits that decode to the same bytes either way.
+    assert unnoticed <= 2
+
+
 def test_the_rest_of_a_damaged_zstd_stream_is_said_to_be_lost(pmuscope):
     frame = bytearray(perfdata.stored_zstd_frame(b"".join(SAMPLES)))
     frame[6 + 1027 * 5] |= 6
