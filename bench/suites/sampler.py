@@ -7,6 +7,9 @@ from bench import programs
 from bench.harness import ROOT, Bench, Command
 
 DEPTHS = re.compile(r"(\d+) of (\d+) branch stacks are full; (\d+) end at a system call")
+# Stacks a second, and their depth. A depth of 1 shows what the stop alone costs.
+USUAL = (500, 16)
+SETTINGS = (USUAL, (500, 1), (125, 64))
 
 
 def timed(bench: Bench, prefix: Command, workload: Command) -> tuple[float, float, str]:
@@ -20,21 +23,27 @@ def timed(bench: Bench, prefix: Command, workload: Command) -> tuple[float, floa
 
 
 def measure(bench: Bench, name: str, workload: Command) -> None:
-    record: Command = [bench.pmuscope, "record", "--branch-source", "software", "-F", "500",
-                       "--branch-depth", "16", "-o", "sampler.data"]
-    pairs = [(timed(bench, [], workload), timed(bench, record, workload))
-             for _ in range(7 * bench.runs)]
-    ratios = sorted(sampled[0] / plain[0] for plain, sampled in pairs)
-    bench.figure(f"{name}: wall time when sampled", statistics.median(ratios), "x",
-                 f"from {ratios[0]:.3f} to {ratios[-1]:.3f} in {len(pairs)} pairs", at_most=1.05)
-    bench.figure(f"{name}: the recorder's share of a core",
-                 100 * statistics.median(cpu / wall for _, (wall, cpu, _) in pairs), "%")
-    depths = DEPTHS.search(pairs[-1][1][2])
+    def sampled(rate: int, depth: int) -> tuple[float, float, str]:
+        return timed(bench, [bench.pmuscope, "record", "--branch-source", "software", "-F",
+                             str(rate), "--branch-depth", str(depth), "-o", "sampler.data"],
+                     workload)
+
+    rounds = [(timed(bench, [], workload)[0], {setting: sampled(*setting) for setting in SETTINGS})
+              for _ in range(7 * bench.runs)]
+    for setting in SETTINGS:
+        ratios = sorted(runs[setting][0] / plain for plain, runs in rounds)
+        share = statistics.median(runs[setting][1] / runs[setting][0] for _, runs in rounds)
+        bench.figure(f"{name}: wall time, {setting[0]} stacks of {setting[1]} a second",
+                     statistics.median(ratios), "x",
+                     f"from {ratios[0]:.3f} to {ratios[-1]:.3f} in {len(rounds)} rounds; the "
+                     f"recorder takes {share:.0%} of a core",
+                     at_most=1.05 if setting == USUAL else None)
+    depths = DEPTHS.search(rounds[-1][1][USUAL][2])
     full, total, at_call = map(int, depths.groups()) if depths else (1, 1, 0)
     bench.figure(f"{name}: full stacks, of those with no system call",
                  100 * full / (total - at_call), "%", at_least=90)
 
 
 def run(bench: Bench) -> None:
-    measure(bench, "SQLite", [programs.sqlite(bench), "50000"])
-    measure(bench, "python3.11d", ["python3.11d", ROOT / "bench/workloads/work.py", "3"])
+    measure(bench, "SQLite", [programs.sqlite(bench), "100000"])
+    measure(bench, "python3.11d", ["python3.11d", ROOT / "bench/workloads/work.py", "25"])
