@@ -99,21 +99,19 @@ struct pmuscope_error *symbol_table_finish(struct symbol_table *table)
 }
 
 /* Read, not mapped: a fault on one name would make megabytes around it resident. */
-static const char *read_name(struct symbol_table *table, const struct symbol_entry *entry)
+static char *read_name(const struct symbol_table *table, const struct symbol_entry *entry)
 {
-    if (!entry->strings)
-        return table->text.items + entry->name;
     const struct symbol_strings *strings = &table->files[entry->strings - 1];
     size_t left = entry->name < strings->size ? strings->size - entry->name : 0;
     for (size_t size = 256;; size *= 8) {
-        AUTO_FREE char *buffer = malloc(size);
+        AUTO_FREE char *buffer = malloc(size + 1);
         if (!buffer)
             return NULL;
         size_t got =
             blob_read(strings->blob, strings->offset + entry->name, buffer, MIN(size, left));
-        size_t length = strnlen(buffer, got);
-        if (length < size || size >= MAX_NAME_SIZE)
-            return arena_copy_text(&table->arena, buffer, length);
+        buffer[got] = '\0';
+        if (strlen(buffer) < size || size >= MAX_NAME_SIZE)
+            return TAKE(buffer);
     }
 }
 
@@ -122,18 +120,31 @@ struct made_symbol {
     const struct symbol_entry *entry;
 };
 
+static const struct made_symbol *find_made_symbol(struct symbol_table *table,
+                                                  const struct symbol_entry *entry)
+{
+    HOLD_LOCK(&table->lock);
+    return hash_map_pointer(&table->symbol_by_entry, (uintptr_t)entry);
+}
+
+/* The name is read outside the lock, so another thread may have made the symbol meanwhile. */
 static const struct made_symbol *make_symbol(struct symbol_table *table,
                                              const struct symbol_entry *entry)
 {
+    AUTO_FREE char *name = entry->strings ? read_name(table, entry) : NULL;
+    if (entry->strings && !name)
+        return NULL;
     HOLD_LOCK(&table->lock);
     struct hash_entry *known = hash_map_put(&table->symbol_by_entry, (uintptr_t)entry);
     if (known && !known->pointer) {
+        const char *kept = name ? arena_copy_text(&table->arena, name, strlen(name))
+                                : table->text.items + entry->name;
         struct made_symbol made = {{.start = entry->start,
                                     .size = entry->size,
                                     .traits = entry->traits,
-                                    .linkage_name = read_name(table, entry)},
+                                    .linkage_name = kept},
                                    entry};
-        if (made.symbol.linkage_name)
+        if (kept)
             known->pointer = arena_copy(&table->arena, &made, sizeof(made));
     }
     return known ? known->pointer : NULL;
@@ -145,7 +156,7 @@ static const struct symbol *symbol_of(struct symbol_table *table, const struct s
     size_t slot = (size_t)(entry - table->entries.items) % COUNT_OF(table->recent);
     const struct made_symbol *made = atomic_load(&table->recent[slot]);
     if (!made || made->entry != entry) {
-        made = make_symbol(table, entry);
+        made = find_made_symbol(table, entry) ?: make_symbol(table, entry);
         atomic_store_explicit(&table->recent[slot], made, memory_order_release);
     }
     return made ? &made->symbol : NULL;
