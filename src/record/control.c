@@ -134,3 +134,9 @@ void control_answer(const struct control *control)
     if (poll(&out, 1, 0) > 0 && out.revents == POLLOUT)
         (void)!write(out.fd, answer, sizeof(answer));
 }
+
+void control_await_forks(void)
+{
+    struct timespec pause = timespec_from_ns(2 * NS_PER_MS);
+    nanosleep(&pause, NULL);
+}

@@ -31,3 +31,9 @@ int control_fd(const struct control *control);
 /* The next whole command, without waiting. Answer each once it has been carried out. */
 enum control_command control_read(struct control *control);
 void control_answer(const struct control *control);
+
+/*
+ * A fork that is under way while events are switched misses the switch, and can hand its old state
+ * back to its parent. So they are switched, this waits, and they are switched again.
+ */
+void control_await_forks(void);

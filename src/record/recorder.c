@@ -180,18 +180,26 @@ static struct pmuscope_error *end_delay_when_due(struct recorder *recorder, uint
     return NULL;
 }
 
+static struct pmuscope_error *switch_source(struct record_source *source, bool is_on)
+{
+    if (is_on)
+        return source->enable(source);
+    source->disable(source);
+    return NULL;
+}
+
 static struct pmuscope_error *obey_control(struct recorder *recorder, bool *must_stop)
 {
     struct record_source *source = recorder->setup.source;
     enum control_command command = control_read(recorder->control);
     if (command == CONTROL_NONE)
         return NULL;
-    if (command != CONTROL_PING)
+    if (command != CONTROL_PING) {
         recorder->enable_at = 0;
-    if (command == CONTROL_ENABLE)
-        TRY(source->enable(source));
-    else if (command != CONTROL_PING)
-        source->disable(source);
+        TRY(switch_source(source, command == CONTROL_ENABLE));
+        control_await_forks();
+        TRY(switch_source(source, command == CONTROL_ENABLE));
+    }
     *must_stop |= command == CONTROL_STOP;
     control_answer(recorder->control);
     return NULL;

@@ -80,6 +80,8 @@ static void obey_control(struct run *run)
         run->resumed_at = now;
         run->is_paused = command != CONTROL_ENABLE;
         counters_set_paused(&run->counters, run->is_paused);
+        control_await_forks();
+        counters_set_paused(&run->counters, run->is_paused);
     }
     run->is_over |= command == CONTROL_STOP;
     run->session->stop_requests += command == CONTROL_STOP;

@@ -10,7 +10,7 @@ from support.recording import perf_samples, within
 
 GETPPID = "syscalls:sys_enter_getppid"
 CONTROL = ("--control", "fifo:commands,answers")
-TELL = 'exec 3>commands 4<answers; tell() { echo "$1" >&3; head -c 5 <&4 >>heard; }; '
+TELL = 'exec 3>commands 4<answers; tell() { echo "$1" >&3; read -r answer <&4; }; '
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +44,11 @@ def test_stat_counts_and_times_only_while_enabled(pmuscope, compile_program):
                       f"{GETPPID},duration_time", "sh", "-c", TELL + script)
     count, duration = csv.reader(result.stderr.splitlines())
     assert count[1] == "3030" and int(duration[1]) / 1e9 <= float(duration[0]) - 0.2
-    assert pathlib.Path("heard").read_bytes() == b"ack\n\0" * 3
+
+
+def test_the_answer_has_perfs_five_bytes(pmuscope):
+    pmuscope("stat", *CONTROL, "sh", "-c", "echo ping >commands; head -c 5 answers >heard")
+    assert pathlib.Path("heard").read_bytes() == b"ack\n\0"
 
 
 @pytest.mark.parametrize("command", ["record", "stat"])
