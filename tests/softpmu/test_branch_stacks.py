@@ -1,5 +1,6 @@
 """Software branch stacks are what the program really did."""
 import collections
+import itertools
 import re
 import subprocess
 
@@ -46,7 +47,9 @@ def test_every_stack_is_an_unbroken_run_of_the_true_path(pmuscope, recorder, pat
                                                          true_path):
     # Addresses are fixed, since libc branches on alignment.
     product.run("setarch", "-R", *recorder, "-F", 5000, "--branch-depth", 32, path_program, "p")
-    stacks = stacks_of(pmuscope)
+    # libc's start walks the environment, to which the recorder adds a variable.
+    stacks = list(itertools.dropwhile(lambda stack: GENERATED not in dict(stack),
+                                      stacks_of(pmuscope)))
     assert [spell(stack) for stack in stacks if spell(stack) not in true_path] == []
     assert sum(len(stack) == 32 for stack in stacks) >= 0.95 * len(stacks) > 200
     assert len({branch for stack in stacks for branch in stack if branch[0] == GENERATED}) > 1
