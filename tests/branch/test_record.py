@@ -86,7 +86,7 @@ def test_a_filter_that_brs_lacks_goes_to_software(guest, pmuscope):
 def test_ibs_tells_ratios_and_mispredictions(guest, pmuscope, branchy):
     _, report = record(guest, pmuscope, "-e ibs_op// -F 3000 --call-graph none", 4 * ROUNDS)
     assert report["ibs_branches"] > 40 and not report["blocks"]
-    likely = min(report["conditional"], key=lambda site: site["at"]["offset"])
+    likely, = (site for site in report["conditional"] if site["at"].get("symbol") == "likely")
     assert likely["taken"] / likely["reached"] == pytest.approx(0.9, abs=0.07)
     assert [site["at"] for site in report["most_mispredicted"]] == [likely["at"]]
     assert "needs branch stacks" in \
